@@ -1,0 +1,1 @@
+"""Speech codecs: what their bits mean, and how to make them."""

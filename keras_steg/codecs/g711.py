@@ -1,0 +1,32 @@
+"""G.711 µ-law (`pcmu`) and A-law (`pcma`). Codes are bytes as on the wire."""
+
+import io
+from functools import cache
+
+import numpy as np
+import soundfile
+
+SUBTYPES = {"pcmu": "ULAW", "pcma": "ALAW"}
+
+
+def encode(samples: np.ndarray, law: str) -> np.ndarray:
+    coded = io.BytesIO()
+    soundfile.write(coded, samples, 8000, SUBTYPES[law], format="RAW")
+    return np.frombuffer(coded.getvalue(), np.uint8)
+
+
+@cache
+def levels(law: str) -> np.ndarray:
+    """The int16 sample that each of the 256 codes stands for."""
+    codes = io.BytesIO(bytes(range(256)))
+    return soundfile.read(codes, dtype="int16", samplerate=8000, channels=1, subtype=SUBTYPES[law], format="RAW")[0]
+
+
+def decode(codes: np.ndarray, law: str) -> np.ndarray:
+    return levels(law)[codes]
+
+
+def is_expanded(samples: np.ndarray, law: str) -> bool:
+    """Whether 16-bit samples hold nothing but this law's levels. Converters pad with zeros, which A-law lacks."""
+    used = np.flatnonzero(np.bincount(samples.view(np.uint16))).astype(np.uint16).view(np.int16)
+    return bool(used.any() and np.isin(used[used != 0], levels(law)).all())

@@ -1,0 +1,89 @@
+"""The search for four signed pulses (clauses 3.8 and A.3.8). Track k holds the positions k, k + 5, ..."""
+
+import numpy as np
+
+from keras_steg.codecs.g729.kernel import inner_kernel
+from keras_steg.codecs.g729.tables import SUBFRAME
+
+_STEP = 5
+
+
+@inner_kernel
+def sharpen(signal: np.ndarray, lag: int, gain: float) -> None:
+    """Eq. 46, in place."""
+    for n in range(lag, SUBFRAME):
+        signal[n] += gain * signal[n - lag]
+
+
+@inner_kernel
+def _response_correlations(response: np.ndarray, phi: np.ndarray, mirrored: np.ndarray) -> None:
+    """Eq. 51. Each row extends the diagonals of the one below; `phi` has a last row and column of zeros."""
+    for j in range(SUBFRAME):
+        mirrored[j] = response[2 * SUBFRAME - 1 - j]
+    for i in range(SUBFRAME - 1, -1, -1):
+        row, below, value = phi[i], phi[i + 1][1:], mirrored[i]
+        for j in range(SUBFRAME):
+            row[j] = below[j] + value * mirrored[j]
+
+
+@inner_kernel
+def _two_strongest(strength: np.ndarray, track: int) -> tuple[int, int]:
+    best, second = (track, track + _STEP) if strength[track] >= strength[track + _STEP] else (track + _STEP, track)
+    for m in range(track + 2 * _STEP, SUBFRAME, _STEP):
+        if strength[m] > strength[best]:
+            best, second = m, best
+        elif strength[m] > strength[second]:
+            second = m
+    return best, second
+
+
+@inner_kernel
+def _descend(
+    strength: np.ndarray, sign: np.ndarray, phi: np.ndarray, tracks: tuple[int, int, int, int], added: np.ndarray
+) -> tuple[float, tuple[int, int, int, int]]:
+    """Place two pulses, then the other two given those. Returns eq. 53 and the positions."""
+    two = np.float32(2)
+    best, a, b, pair_energy = np.float32(-1), tracks[0], tracks[1], np.float32(1)
+    for i in _two_strongest(strength, tracks[0]):
+        for j in range(tracks[1], SUBFRAME, _STEP):
+            energy = phi[i, i] + phi[j, j] + two * sign[i] * sign[j] * phi[i, j]
+            merit = (strength[i] + strength[j]) ** 2 / energy
+            if merit > best:
+                best, a, b, pair_energy = merit, i, j, energy
+
+    for m in range(SUBFRAME):
+        added[m] = phi[m, m] + two * sign[m] * (sign[a] * phi[a, m] + sign[b] * phi[b, m])
+    best, c, d = np.float32(-1), tracks[2], tracks[3]
+    for step in range(SUBFRAME // _STEP):
+        i = np.uint64(tracks[2] + _STEP * step)
+        correlation, energy, cross = strength[a] + strength[b] + strength[i], pair_energy + added[i], two * sign[i]
+        for other in range(SUBFRAME // _STEP):
+            k = np.uint64(tracks[3] + _STEP * other)
+            merit = (correlation + strength[k]) ** 2 / (energy + added[k] + cross * sign[k] * phi[i, k])
+            if merit > best:
+                best, c, d = merit, tracks[2] + _STEP * step, tracks[3] + _STEP * other
+    return float(best), (a, b, c, d)
+
+
+@inner_kernel
+def search_pulses(
+    backward: np.ndarray, response: np.ndarray, phi: np.ndarray, pulses: np.ndarray, spare: np.ndarray
+) -> tuple[int, int]:
+    """Fill `pulses` with the best vector found, and return C and S (eq. 62 and 61)."""
+    strength, sign, scratch = spare, spare[SUBFRAME:], spare[2 * SUBFRAME :]
+    _response_correlations(response, phi, scratch)
+    for n in range(SUBFRAME):
+        strength[n], sign[n], pulses[n] = abs(backward[n]), 1 if backward[n] >= 0 else -1, 0
+    best, positions = -2.0, (0, 1, 2, 3)
+    for tracks in ((2, 3, 0, 1), (3, 0, 1, 2), (2, 4, 0, 1), (4, 0, 1, 2)):
+        merit, found = _descend(strength, sign, phi, tracks, scratch)
+        if merit > best:
+            best, positions = merit, found
+
+    code = signs = 0
+    for m in positions:
+        track = min(m % _STEP, 3)
+        pulses[m] = sign[m]
+        signs |= int(sign[m] > 0) << track
+        code |= (m // _STEP if track < 3 else 2 * (m // _STEP) + m % _STEP - 3) << 3 * track
+    return code, signs
