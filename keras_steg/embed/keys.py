@@ -1,0 +1,19 @@
+"""What sender and receiver both derive from the key. It hides positions and whitens bits; it is not encryption."""
+
+import numpy as np
+
+_PURPOSES = ("carriers", "colouring", "whitening")
+
+
+def _words(key: int, purpose: str, count: int) -> np.ndarray:
+    # NumPy keeps a bit generator's raw output stable across releases, but not Generator's methods.
+    return np.random.PCG64([_PURPOSES.index(purpose), key]).random_raw(count)
+
+
+def carriers(key: int, rate: float, count: int) -> np.ndarray:
+    """Which of `count` frames or samples carry bits, each with the chance `rate`."""
+    return _words(key, "carriers", count) >> np.uint64(11) < rate * 2**53
+
+
+def keystream(key: int, purpose: str, count: int) -> np.ndarray:
+    return np.unpackbits(_words(key, purpose, -(-count // 64)).astype("<u8").view(np.uint8), count=count)
