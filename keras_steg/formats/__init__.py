@@ -1,0 +1,1 @@
+"""Readers: captures, bitstream files, codeword text and audio, each to the one Stream type."""

@@ -1,0 +1,177 @@
+"""From batches of packets to RTP streams. Memory follows the number of streams that are open."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Iterable, Iterator, Mapping
+from ipaddress import ip_address
+from itertools import pairwise
+from time import monotonic
+
+from keras_steg.errors import InputError
+from keras_steg.formats.assembly import Assembler
+from keras_steg.formats.containers import Packets
+from keras_steg.formats.network import find_datagrams
+from keras_steg.formats.rtp import Endpoint, RtpPacket, find_rtp, split_key
+from keras_steg.formats.sequencing import Sequencer, distance
+from keras_steg.formats.sip import Signalling, find_sip
+from keras_steg.formats.stream import Stream
+
+MAX_OPEN_STREAMS = 50_000
+IDLE_SECONDS = {"file": 120.0, "live": 30.0}
+_HUNG_UP_IDLE_SECONDS = 1.0
+_PACKETS_AT_A_TIME = 100  # of one stream in a file; fewer would spend the time on NumPy's overhead
+_LIVE_SECONDS_AT_A_TIME = 0.1
+_MAX_CANDIDATES = 100_000
+_CANDIDATE_PACKETS = 16
+
+# RFC 3551
+_STATIC_TYPES = {
+    0: "pcmu", 3: "gsm", 4: "g723", 5: "dvi4", 6: "dvi4", 7: "lpc", 8: "pcma", 9: "g722", 10: "l16", 11: "l16",
+    12: "qcelp", 13: "cn", 14: "mpa", 15: "g728", 18: "g729", 26: "jpeg", 31: "h261", 32: "mpv", 33: "mp2t", 34: "h263",
+}  # fmt: skip
+_ALIASES = {"g729a": "g729", "g729b": "g729", "g729ab": "g729", "g.729": "g729", "g.729a": "g729", "g.729b": "g729"}
+_EVENT_BYTES = 4  # RFC 4733
+
+
+def _address(endpoint: Endpoint) -> str:
+    address = ip_address(endpoint[0])
+    return f"[{address}]:{endpoint[1]}" if address.version == 6 else f"{address}:{endpoint[1]}"
+
+
+def _behaves_like_rtp(packets: list[RtpPacket]) -> bool:
+    """Sequence numbers rise in small steps, and timestamps keep pace."""
+    ordered = sorted(packets, key=lambda packet: distance(packet.sequence, packets[0].sequence))
+    steps = ((distance(b.sequence, a.sequence), b.timestamp - a.timestamp & 0xFFFFFFFF) for a, b in pairwise(ordered))
+    return sum(0 < step <= 16 and ticks < 2**20 for step, ticks in steps) >= 3
+
+
+class _Flow:
+    def __init__(self, key: bytes, signalling: Signalling, payload_types: Mapping[int, str], idle: float) -> None:
+        source, destination, ssrc = split_key(key)
+        self._endpoints, self._signalling, self._by_hand = (destination, source), signalling, payload_types
+        self._encodings: dict[int, str] = {}
+        self._assembler = Assembler(f"{_address(source)} > {_address(destination)} {ssrc:#010x}", self._encoding)
+        self.call: dict[str, str] | None = None
+        self.sequencer, self.idle, self.seen, self.handed_over = Sequencer(), idle, 0.0, 0.0
+        self.consult_signalling()
+
+    def consult_signalling(self) -> None:
+        """The receiver's SDP counts first. Once the call is known, another that reuses the ports is ignored."""
+        media = self._signalling.media(*self._endpoints)
+        self.call = self.call or (media[0].call if media else None)
+        for one in reversed(media):
+            if self.call and one.call["id"] == self.call["id"]:
+                self._encodings.update(one.encodings)
+
+    def _encoding(self, packet: RtpPacket) -> str:
+        kind = packet.payload_type
+        if name := self._by_hand.get(kind) or self._encodings.get(kind) or _STATIC_TYPES.get(kind):
+            return "telephone-event" if name.startswith(("telephone-event", "cn/")) else _ALIASES.get(name, name)
+        if packet.size <= _EVENT_BYTES:  # an event or a keep-alive
+            return "telephone-event"
+        return str(kind)
+
+    def streams(self, final: bool) -> Iterator[Stream]:
+        if final:
+            self.sequencer.flush()
+        self.consult_signalling()
+        items, self.sequencer.ready, self.handed_over = self.sequencer.ready, [], self.seen
+        for stream in self._assembler.take(items, final):
+            stream.call = self.call
+            yield stream
+
+
+class _Demultiplexer:
+    def __init__(self, payload_types: Mapping[int, str], live: bool) -> None:
+        self._payload_types, self._live = payload_types, live
+        self._signalling = Signalling()
+        self._flows: dict[bytes, _Flow] = {}
+        self._candidates: OrderedDict[bytes, list[RtpPacket]] = OrderedDict()
+        self._hung_up: set[str] = set()
+        self._clock, self._clock_set = 0.0, monotonic()
+        self.count, self.found = 0, False
+        self.undecoded: Counter[str] = Counter()
+
+    def add(self, packets: Packets) -> Iterator[Stream]:
+        if len(packets.times):
+            yield from self._route(packets)
+            self.count += len(packets.times)
+            self._clock, self._clock_set = float(packets.times[-1]), monotonic()
+        # On a quiet live link only the wall clock moves.
+        now = self._clock + (monotonic() - self._clock_set if self._live else 0)
+        for key, flow in list(self._flows.items()):
+            if flow.call and flow.call["id"] in self._hung_up and self._live:
+                flow.idle = _HUNG_UP_IDLE_SECONDS
+            if now - flow.seen > flow.idle:
+                yield from self._flows.pop(key).streams(final=True)
+            elif len(flow.sequencer.ready) >= _PACKETS_AT_A_TIME or (
+                self._live and flow.sequencer.ready and now - flow.handed_over >= _LIVE_SECONDS_AT_A_TIME
+            ):
+                yield from flow.streams(final=False)
+        self._hung_up.clear()
+
+    def _route(self, packets: Packets) -> Iterator[Stream]:
+        datagrams, flows = find_datagrams(packets, self.undecoded), self._flows
+        messages = find_sip(packets, datagrams, self.count + 1)[::-1]
+        for key, packet in find_rtp(packets, datagrams, self.count + 1, self.undecoded):
+            while messages and messages[-1][0] < packet.number:
+                self._signal(messages.pop()[1])
+            flow = flows.get(key)
+            if flow and packet.time - flow.seen > flow.idle:
+                yield from flows.pop(key).streams(final=True)
+                flow = None
+            if flow:
+                flow.sequencer.add(packet)
+                flow.seen = packet.time
+            else:
+                self._consider(key, packet)
+        for _, message in reversed(messages):
+            self._signal(message)
+
+    def _signal(self, message: bytes) -> None:
+        if call := self._signalling.read(message):
+            self._hung_up.add(call)
+
+    def _consider(self, key: bytes, packet: RtpPacket) -> None:
+        """A quarter of all UDP starts like RTP, so a stream must be announced or prove itself."""
+        seen = [*self._candidates.pop(key, [])[-_CANDIDATE_PACKETS:], packet]
+        announced = packet.payload_type in _STATIC_TYPES and self._signalling.media(*split_key(key)[:2])
+        if len(seen) < 2 or not (_behaves_like_rtp(seen) or (announced and len({p.sequence for p in seen}) > 1)):
+            self._candidates[key] = seen
+            if len(self._candidates) > _MAX_CANDIDATES:
+                self._candidates.popitem(last=False)
+            return
+        if len(self._flows) >= MAX_OPEN_STREAMS:
+            raise InputError(
+                f"more than {MAX_OPEN_STREAMS} streams are open at packet {packet.number}: split by address"
+            )
+        idle = IDLE_SECONDS["live" if self._live else "file"]
+        flow = self._flows[key] = _Flow(key, self._signalling, self._payload_types, idle)
+        for earlier in seen:
+            flow.sequencer.add(earlier)
+        flow.seen, self.found = packet.time, True
+
+    def finish(self) -> Iterator[Stream]:
+        while self._flows:
+            yield from self._flows.pop(next(iter(self._flows))).streams(final=True)
+        if self.undecoded:
+            causes = ", ".join(f"{count} {cause}" for cause, count in self.undecoded.items())
+            yield Stream(
+                None, unsupported=f"{self.undecoded.total()} of {self.count} packets were not decoded: {causes}"
+            )
+
+
+def read_capture(
+    batches: Iterable[Packets], payload_types: Mapping[int, str] | None = None, live: bool = False
+) -> Iterator[Stream | None]:
+    """Streams as they grow and end, and None after each batch. An error is raised after what came before it."""
+    streams = _Demultiplexer(payload_types or {}, live)
+    try:
+        for packets in batches:
+            yield from streams.add(packets)
+            yield None
+    except InputError:
+        yield from streams.finish()
+        raise
+    yield from streams.finish()
+    if not streams.found and not streams.undecoded:
+        yield Stream(None, unsupported=f"no RTP stream was found in its {streams.count} packets")

@@ -1,0 +1,147 @@
+"""pcap and pcapng, read as they arrive, many packets at a time.
+
+dpkt is not used here: it takes every pcapng packet to be from the first interface, and blocks on a pipe.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_steg.errors import InputError
+
+MAX_RECORD_BYTES = 16 * 2**20
+
+_PCAPNG = b"\x0a\x0d\x0d\x0a"
+_PCAP = {  # magic: byte order, and the fraction's unit
+    b"\xd4\xc3\xb2\xa1": ("<", 1e-6), b"\xa1\xb2\xc3\xd4": (">", 1e-6),
+    b"\x4d\x3c\xb2\xa1": ("<", 1e-9), b"\xa1\xb2\x3c\x4d": (">", 1e-9),
+}  # fmt: skip
+_INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 1, 2, 3, 6
+_TIME_RESOLUTION, _TIME_OFFSET = 9, 14
+
+Record = tuple[int, int, int, float]  # start and end in the buffer, link type, time
+
+
+@dataclass(frozen=True)
+class Packets:
+    data: bytes
+    starts: np.ndarray
+    ends: np.ndarray
+    links: np.ndarray
+    times: np.ndarray  # seconds since 1970
+
+
+def is_capture(head: bytes) -> bool:
+    return head[:4] == _PCAPNG or head[:4] in _PCAP
+
+
+def _check_size(size: int, least: int) -> None:
+    if not least <= size <= MAX_RECORD_BYTES:
+        raise InputError(f"a record claims {size} bytes, outside the limits of {least} to {MAX_RECORD_BYTES}")
+
+
+class _Pcap:
+    def __init__(self, magic: bytes) -> None:
+        self._order, self._unit = _PCAP[magic]
+        self._link: int | None = None
+
+    def walk(self, data: bytes, records: list[Record]) -> int:
+        """Add the whole records in `data`, and return how many bytes they took."""
+        at, size, unit = 0, len(data), self._unit
+        if self._link is None:
+            if size < 24:
+                return 0
+            at, self._link = 24, struct.unpack_from(self._order + "I", data, 20)[0] & 0xFFFF
+        header, link = struct.Struct(self._order + "III").unpack_from, self._link
+        while at + 16 <= size:
+            seconds, fraction, length = header(data, at)
+            end = at + 16 + length
+            if end > size:
+                _check_size(length, 0)
+                break
+            records.append((at + 16, end, link, seconds + fraction * unit))
+            at = end
+        return at
+
+
+class _Pcapng:
+    def __init__(self) -> None:
+        self._order, self._time = "<", 0.0
+        self._interfaces: list[tuple[int, float, int]] = []  # link type, the time's unit and its offset
+
+    def walk(self, data: bytes, records: list[Record]) -> int:
+        at = 0
+        while at + 12 <= len(data):
+            if data.startswith(_PCAPNG, at):
+                self._order, self._interfaces = "<" if data[at + 8] == 0x4D else ">", []
+            kind, length = struct.unpack_from(self._order + "II", data, at)
+            _check_size(length, {_INTERFACE: 20, _SIMPLE_PACKET: 16, _PACKET: 32, _OLD_PACKET: 32}.get(kind, 12))
+            end = at + length - 4
+            if end + 4 > len(data):
+                break
+            if data[at + 4 : at + 8] != data[end : end + 4]:
+                raise InputError("a block's two lengths differ")
+            if kind == _INTERFACE:
+                self._add_interface(data[at + 8 : end])
+            elif kind == _SIMPLE_PACKET:  # has no time of its own
+                (size,) = struct.unpack_from(self._order + "I", data, at + 8)
+                records.append((at + 12, min(at + 12 + size, end), self._interface(0)[0], self._time))
+            elif kind in (_PACKET, _OLD_PACKET):
+                form = self._order + ("IIII" if kind == _PACKET else "H2xIII")
+                number, high, low, size = struct.unpack_from(form, data, at + 8)
+                link, unit, offset = self._interface(number)
+                self._time = (high << 32 | low) * unit + offset
+                records.append((at + 28, min(at + 28 + size, end), link, self._time))
+            at += length
+        return at
+
+    def _interface(self, number: int) -> tuple[int, float, int]:
+        if number >= len(self._interfaces):
+            raise InputError(f"a packet names interface {number}, which was never described")
+        return self._interfaces[number]
+
+    def _add_interface(self, body: bytes) -> None:
+        at, unit, offset = 8, 1e-6, 0
+        while at + 4 <= len(body):
+            code, length = struct.unpack_from(self._order + "HH", body, at)
+            value = body[at + 4 : at + 4 + length]
+            if code == _TIME_RESOLUTION and value:
+                unit = (2.0 if value[0] & 0x80 else 10.0) ** -(value[0] & 0x7F)
+            elif code == _TIME_OFFSET and len(value) == 8:
+                (offset,) = struct.unpack(self._order + "q", value)
+            at += 4 + length + -length % 4
+        self._interfaces.append((struct.unpack_from(self._order + "H", body)[0], unit, offset))
+
+
+def _batch(data: bytes, records: list[Record]) -> Packets:
+    table = np.array(records, float).reshape(-1, 4).T
+    starts, ends, links = table[:3].astype(np.int64)
+    return Packets(data, starts, ends, links, table[3])
+
+
+def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
+    """One batch for each chunk, which may be empty. Damage raises an error once the packets before it are out."""
+    data, count = b"", 0
+    walker: _Pcap | _Pcapng | None = None
+    for chunk in chunks:
+        data += chunk
+        if walker is None:
+            if len(data) < 4:
+                continue
+            if not is_capture(data):
+                raise InputError("not a pcap or pcapng capture")
+            walker = _Pcapng() if data.startswith(_PCAPNG) else _Pcap(data[:4])
+        records: list[Record] = []
+        try:
+            used = walker.walk(data, records)
+        except InputError as error:
+            yield _batch(data, records)
+            raise InputError(f"the capture is damaged after packet {count + len(records)}: {error}") from None
+        yield _batch(data, records)
+        data, count = data[used:], count + len(records)
+    if data:
+        raise InputError(f"the capture is cut off after packet {count}" if count else "the capture is cut off")
+    if walker is None:
+        raise InputError("is empty")

@@ -1,0 +1,48 @@
+"""The files that `embed` reads and writes."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from keras_steg.atomic import staged, write_bytes
+from keras_steg.codecs import g711
+from keras_steg.codecs.catalogue import G729, PCM16
+from keras_steg.codecs.g729.tables import SAMPLE_RATE
+from keras_steg.errors import InputError
+from keras_steg.formats.files import read_payload
+from keras_steg.formats.speech import read_speech
+from keras_steg.formats.suffixes import RAW_CODECS
+
+_LOSSLESS = (".wav", ".flac")
+
+
+def output_codec(path: Path, method: str) -> str:
+    suffix = path.suffix.lower()
+    codec = PCM16.name if suffix in _LOSSLESS else RAW_CODECS.get(suffix)
+    if method == "lsb":
+        if codec in (None, G729.name):
+            raise InputError(f"{path}: lsb writes .ulaw, .alaw, .wav, .flac or .pcm")
+        return codec
+    if codec not in (None, G729.name):
+        raise InputError(f"{path}: {method} writes bare G.729 frames, so name it .g729")
+    return G729.name
+
+
+def read_cover(path: Path, codec: str) -> np.ndarray:
+    """What `embed` takes for that codec. A file that is in it already keeps its bytes."""
+    stored = RAW_CODECS.get(path.suffix.lower())
+    if stored == G729.name:
+        return read_payload(path, codec)
+    speech = read_speech(path)
+    if codec in g711.SUBTYPES:
+        return np.fromfile(path, np.uint8) if stored == codec else g711.encode(speech, codec)
+    return speech
+
+
+def write_payload(path: Path, payload: np.ndarray) -> None:
+    if path.suffix.lower() in _LOSSLESS:
+        with staged(path) as draft:
+            soundfile.write(draft, payload, SAMPLE_RATE, "PCM_16")
+    else:
+        write_bytes(path, payload.tobytes())
