@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Builds, under runs/data, the data sets that the flag files name: all of them, or those given as arguments.
+# KERAS_STEG_DATA is the corpus folder; docs/training.md lists what it holds and the Debian packages needed.
+set -euo pipefail
+data=${KERAS_STEG_DATA:?set KERAS_STEG_DATA to the corpus folder}
+[ -d runs/corpus ] || python "$(dirname "$0")/../tools/prepare_prompts.py" runs/corpus
+hard=(--conditions all --music runs/corpus/music --nonspeech-seconds 1200 --hold-out june,reno_project-system --seed 1)
+for_tables=(--every-rate --validation-share 1 --seed 2)
+
+[ $# -gt 0 ] || set -- g729 pcmu pcma pcm16 test-g729 test-pcmu
+for name in "$@"; do
+  out=runs/data/$name
+  case $name in
+    g729)
+      keras-steg dataset "$data"/speech/train "$data"/g729-train-covers/{annex-a,full} runs/corpus/prompts "$out" \
+        --methods qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 \
+        --covers 3 --copies 6 --encoders all "${hard[@]}" ;;
+    pcmu | pcma | pcm16)
+      keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec "$name" \
+        --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${hard[@]}" ;;
+    test-g729)
+      keras-steg dataset "$data"/speech/test "$out" --methods qim,pitch \
+        --rates 0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1 "${for_tables[@]}" ;;
+    test-pcmu)
+      keras-steg dataset "$data"/speech/test "$out" --codec pcmu --rates 0.01,0.1,0.3,1 "${for_tables[@]}" ;;
+    *) echo "unknown data set: $name" >&2; exit 2 ;;
+  esac
+done

@@ -1,0 +1,101 @@
+"""Writes a data set: shards on all cores, then the manifest."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from keras_steg.atomic import staged, write_bytes
+from keras_steg.data.corpus import Source, find_sources, stable_hash, validation_talkers
+from keras_steg.data.recipe import Recipe
+from keras_steg.data.shards import MANIFEST, RECIPE, Clip, read_rows, write_shard
+from keras_steg.data.variants import make_clips
+from keras_steg.errors import InputError
+from keras_steg.text_tables import inert_cell
+from keras_steg.workers import run_all
+
+_SOURCE_BYTES_PER_SHARD = 4_000_000
+_CODED_TO_AUDIO_BYTES = 10
+
+
+@dataclass(frozen=True)
+class _Job:
+    shard: Path
+    split: str
+    copy: int
+    sources: list[Source]
+
+
+def _size(source: Source) -> int:
+    if source.path is None:
+        return _SOURCE_BYTES_PER_SHARD // 8
+    return source.path.stat().st_size * (_CODED_TO_AUDIO_BYTES if source.coded else 1)
+
+
+def _groups(sources: list[Source]) -> Iterator[list[Source]]:
+    group: list[Source] = []
+    size = 0
+    for source in sources:
+        group.append(source)
+        size += _size(source)
+        if size >= _SOURCE_BYTES_PER_SHARD:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _plan(sources: list[Source], recipe: Recipe, out: Path) -> Iterator[_Job]:
+    held = set(recipe.hold_out)
+    for content in ("speech", "nonspeech"):
+        held |= validation_talkers((s.talker for s in sources if s.content == content), recipe.validation_share)
+    for split in ("train", "validation"):
+        for number, group in enumerate(_groups([s for s in sources if (s.talker in held) == (split == "validation")])):
+            for copy in range(recipe.copies):
+                yield _Job(out / f"{split}-{number:05}-{copy:03}.npz", split, copy, group)
+
+
+def _run(recipe: Recipe, job: _Job) -> None:
+    clips = [clip for source in job.sources for clip in make_clips(source, recipe, job.copy)]
+    extra = {"split": job.split, "copy": job.copy}
+    write_shard(job.shard, [Clip(clip.payload, clip.marks, {**extra, **clip.row}) for clip in clips])
+
+
+def _claim(out: Path, recipe: Recipe, sources: list[Source]) -> None:
+    """An unfinished run of the same recipe and files goes on; anything else in the folder is left alone."""
+    listing = stable_hash(json.dumps([(source.name, _size(source)) for source in sources]))
+    described = json.dumps({**asdict(recipe), "sources": f"{listing:016x}"}, indent=1).encode()
+    record = out / RECIPE
+    if out.exists() and any(out.iterdir()) and not (record.is_file() and record.read_bytes() == described):
+        raise InputError(f"{out}: is not empty, and not a data set of this recipe and these files")
+    write_bytes(record, described)
+
+
+def build_dataset(
+    speech: Sequence[Path | str],
+    out: Path | str,
+    recipe: Recipe | None = None,
+    music: Sequence[Path | str] = (),
+    workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> pd.DataFrame:
+    """Make cover and stego clips from the folders, and return the manifest. `progress` gets shards done and due."""
+    out, recipe = Path(out), recipe or Recipe()
+    sources = find_sources([Path(folder) for folder in speech], [Path(folder) for folder in music], recipe)
+    _claim(out, recipe, sources)
+    jobs = list(_plan(sources, recipe, out))
+    due = [job for job in jobs if not job.shard.exists()]
+    for done, _ in enumerate(run_all(partial(_run, recipe), due, workers), len(jobs) - len(due) + 1):
+        if progress:
+            progress(done, len(jobs))
+    manifest = pd.DataFrame([row for job in jobs for row in read_rows(job.shard)])
+    if manifest.empty:
+        raise InputError(f"{speech[0]}: no recording is as long as 0.1 s")
+    for column in ("talker", "source"):
+        manifest[column] = manifest[column].map(inert_cell)
+    with staged(out / MANIFEST) as draft:
+        manifest.to_csv(draft, index=False, errors="backslashreplace")
+    return manifest

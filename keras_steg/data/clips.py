@@ -1,0 +1,92 @@
+"""Labelled clips in memory, from our shards or from a user's folders."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_steg.codecs.catalogue import CODECS, Codec
+from keras_steg.codecs.g729.layout import FIELDS
+from keras_steg.data.corpus import validation_talkers, visible_files
+from keras_steg.data.shards import MANIFEST, RECIPE, read_shard
+from keras_steg.embed.scheme import Scheme
+from keras_steg.errors import InputError
+from keras_steg.formats.files import read_single_stream
+
+
+@dataclass(frozen=True)
+class Clips:
+    """A clip is `payload[offset : offset + length]`, with those two from its row of the manifest."""
+
+    codec: Codec
+    manifest: pd.DataFrame
+    payload: np.ndarray
+    marks: np.ndarray | None = None  # None where the carriers are unknown
+    fields: tuple[str, ...] = FIELDS
+    recipe: dict[str, Any] | None = None  # of the data set that they come from
+
+    @classmethod
+    def from_dataset(cls, folder: Path | str, split: str | None = None) -> "Clips":
+        """What `keras-steg dataset` wrote; `split` is `train`, `validation`, or None for both."""
+        listing = Path(folder) / MANIFEST
+        if not listing.is_file():
+            raise InputError(f"{folder}: has no {MANIFEST}, so it is not a finished data set")
+        manifest = pd.read_csv(listing, dtype={"talker": str}, keep_default_na=False)
+        manifest = manifest[manifest["split"] == split].reset_index(drop=True) if split else manifest
+        if manifest.empty:
+            raise InputError(f"{folder}: has no {split} clips")
+        names = manifest["shard"].unique()
+        payloads, marks = zip(*(read_shard(Path(folder) / name) for name in names), strict=True)
+        starts = np.cumsum([0, *map(len, payloads[:-1])])
+        manifest["offset"] += manifest["shard"].map(dict(zip(names, starts, strict=True)))
+        recipe = json.loads((Path(folder) / RECIPE).read_bytes())
+        return cls(CODECS[recipe["codec"]], manifest, np.concatenate(payloads), np.concatenate(marks), FIELDS, recipe)
+
+    @classmethod
+    def from_folders(
+        cls, cover: Path | str, stego: Mapping[str, Path | str], split: str | None = None, share: float = 0.15
+    ) -> "Clips":
+        """Existing files of any form that `scan` reads; `stego` maps a method to its folder.
+
+        They are split like a corpus: by first-level subfolder or, without those, by file name.
+        """
+        for method in stego:
+            Scheme(method)
+        rows, payloads, fields, codec = [], [], set(FIELDS), None
+        for method, folder in {"cover": cover, **stego}.items():
+            if not (paths := visible_files(Path(folder))):
+                raise InputError(f"{folder}: is empty")
+            for path in paths:
+                stream = read_single_stream(path, codec)
+                codec, fields = stream.codec, fields & set(stream.fields)
+                talker = path.relative_to(folder).with_suffix("").parts[0]
+                for segment in stream.segments:
+                    payloads.append(segment.payload)
+                    rows.append({"talker": talker, "source": str(path), "method": method, "length": len(payloads[-1])})
+        manifest = pd.DataFrame(rows).assign(content="speech", encoder="given", conditions="plain")
+        manifest["label"] = (manifest["method"] != "cover").astype(int)
+        manifest["rate"] = np.where(manifest["label"], np.nan, 0.0)
+        manifest["offset"] = manifest["length"].cumsum() - manifest["length"]
+        held = manifest["talker"].isin(validation_talkers(manifest["talker"], share))
+        manifest["split"] = np.where(held, "validation", "train")
+        clips = cls(CODECS[str(codec)], manifest, np.concatenate(payloads), None, tuple(sorted(fields)))
+        return clips.where(manifest["split"] == split) if split else clips
+
+    def where(self, chosen: pd.Series | np.ndarray) -> "Clips":
+        return replace(self, manifest=self.manifest[chosen].reset_index(drop=True))
+
+    def payloads(self) -> list[np.ndarray]:
+        places = zip(self.manifest["offset"], self.manifest["length"], strict=True)
+        return [self.payload[offset : offset + length] for offset, length in places]
+
+    def windows(self, steps: int, most: int | None = None) -> np.ndarray:
+        """The clips cut into windows that don't overlap; with `most`, that many spread evenly over them."""
+        places = zip(self.manifest["offset"], self.manifest["length"], strict=True)
+        starts = np.array([s for at, length in places for s in range(at, at + length - steps + 1, steps)], int)
+        if most is not None and len(starts) > most:
+            starts = starts[np.linspace(0, len(starts) - 1, most).astype(int)]
+        return self.payload[starts[:, None] + np.arange(steps)]

@@ -1,0 +1,71 @@
+"""Finds the recordings, names their talkers, and splits them."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from keras_steg.data.recipe import Recipe
+from keras_steg.errors import InputError
+from keras_steg.formats.suffixes import AUDIO_SUFFIXES, RAW_CODECS
+
+SYNTHETIC_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    talker: str
+    content: str  # speech or nonspeech
+    path: Path | None  # None for synthetic audio
+
+    @property
+    def coded(self) -> bool:
+        return self.path is not None and RAW_CODECS.get(self.path.suffix.lower()) == "g729"
+
+
+def stable_hash(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode(errors="surrogateescape")).digest()[:8], "big")
+
+
+def visible_files(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a folder")
+    return sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+
+
+def _recordings(folder: Path, content: str) -> list[Source]:
+    """A talker is a first-level subfolder, or a file that lies in the folder itself."""
+    sources = []
+    for path in visible_files(folder):
+        if path.suffix.lower() in (*AUDIO_SUFFIXES, *RAW_CODECS):
+            inside = path.relative_to(folder)
+            name = f"{folder.resolve().name}/{inside.as_posix()}"
+            sources.append(Source(name, inside.with_suffix("").parts[0], content, path))
+    if not sources:
+        raise InputError(f"{folder}: holds no audio files ({', '.join(AUDIO_SUFFIXES)})")
+    return sources
+
+
+def find_sources(speech: Sequence[Path], music: Sequence[Path], recipe: Recipe) -> list[Source]:
+    sources = [source for folder in speech for source in _recordings(folder, "speech")]
+    sources += [source for folder in music for source in _recordings(folder, "nonspeech")]
+    synthetic = (f"synthetic-{number}" for number in range(-int(-recipe.nonspeech_seconds // SYNTHETIC_SECONDS)))
+    sources += [Source(name, name, "nonspeech", None) for name in synthetic]
+    if recipe.codec != "g729" and (coded := [source for source in sources if source.coded]):
+        raise InputError(f"{coded[0].path}: G.729 can't be a cover for {recipe.codec}")
+    if unknown := set(recipe.hold_out) - {source.talker for source in sources}:
+        raise InputError(f"there is no talker {min(unknown)!r} to hold out")
+    return sources
+
+
+def validation_talkers(talkers: Iterable[str], share: float) -> set[str]:
+    """Decided by name alone, so that a talker is on the same side in every data set, whatever its seed.
+
+    With so few talkers that one side would be empty, one of them moves there.
+    """
+    ranked = sorted(set(talkers), key=stable_hash)
+    count = sum(stable_hash(talker) < share * 2**64 for talker in ranked)
+    if 0 < share < 1 and len(ranked) > 1:
+        count = min(max(count, 1), len(ranked) - 1)
+    return set(ranked[:count])

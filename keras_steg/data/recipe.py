@@ -1,0 +1,48 @@
+"""Everything that decides a data set's bytes, apart from the audio."""
+
+from dataclasses import dataclass
+
+from keras_steg.codecs.catalogue import CODECS
+from keras_steg.embed.scheme import Scheme, families
+from keras_steg.errors import InputError
+
+ENCODERS = ("annex-a", "varied", "bcg729")
+CONDITIONS = ("speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss")
+G729_METHODS = ("qim", "qim-search", "pitch", "pitch-parity")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    codec: str = "g729"
+    methods: tuple[str, ...] = ()  # by default, all that the codec has
+    rates: tuple[float, ...] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
+    every_rate: bool = False  # a stego clip for each rate, not for one drawn from them
+    covers: int = 1  # for each piece of audio
+    copies: int = 1  # passes over the audio, each cut, degraded and embedded anew
+    clip_seconds: float = 10.0
+    encoders: tuple[str, ...] = ("annex-a",)
+    conditions: tuple[str, ...] = ()
+    nonspeech_seconds: float = 0.0  # of synthetic silence, noise, tones, modems and music in each pass
+    validation_share: float = 0.15
+    hold_out: tuple[str, ...] = ()  # talkers that go to validation in any case
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for kind, given, known in (
+            ("codec", (self.codec,), tuple(CODECS)),
+            ("encoder", self.encoders, ENCODERS),
+            ("condition", self.conditions, CONDITIONS),
+        ):
+            if unknown := set(given) - set(known):
+                raise InputError(f"unknown {kind} {min(unknown)!r}: use {', '.join(known)}")
+        if not self.methods:
+            object.__setattr__(self, "methods", G729_METHODS if self.codec == "g729" else ("lsb",))
+        for method in self.methods:
+            for rate in self.rates:
+                Scheme(method, rate)
+            if not set(families(method)) <= set(CODECS[self.codec].methods):
+                raise InputError(f"the method {method} doesn't apply to {self.codec}")
+        if min(self.copies, self.covers, len(self.rates), len(self.encoders)) < 1 or self.seed < 0:
+            raise InputError("expected at least one copy, cover, rate and encoder, and a seed of 0 or more")
+        if self.clip_seconds < 0.1 or not 0 <= self.validation_share <= 1:
+            raise InputError("expected clips of 0.1 s or more, and a validation share from 0 to 1")
