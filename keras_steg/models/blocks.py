@@ -1,0 +1,58 @@
+"""Pieces that several models share."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import KerasTensor, layers, ops
+
+from keras_steg.codecs.catalogue import Codec
+from keras_steg.codecs.g729.layout import FIELD_BITS
+from keras_steg.layers import Neighbours, UnpackFrames
+
+LSF_FIELDS, PITCH_FIELDS = ("L1", "L2", "L3"), ("P1", "P2")
+CODEWORD_FIELDS = LSF_FIELDS + PITCH_FIELDS
+
+
+def payload_input(codec: Codec, steps: int | None = None) -> KerasTensor:
+    return keras.Input((steps, *codec.step_shape), dtype=codec.dtype, name="payload")
+
+
+def codewords(frames: KerasTensor, fields: Sequence[str], embedding: int, name: str) -> KerasTensor:
+    """Indices as bare numbers from -2 to 2 or, with an `embedding` width, as learned vectors."""
+    indices, sizes = UnpackFrames(fields, name=f"{name}_unpack")(frames), [2 ** FIELD_BITS[field] for field in fields]
+    if not embedding:
+        return layers.Rescaling([4 / size for size in sizes], -2.0, name=f"{name}_scale")(indices)
+    start = keras.initializers.RandomNormal(0, 0.3)
+    vectors = [
+        layers.Embedding(size, embedding, start, name=f"{name}_{field}")(indices[..., column])
+        for column, (field, size) in enumerate(zip(fields, sizes, strict=True))
+    ]
+    return layers.Concatenate()(vectors)
+
+
+def conv_block(x: KerasTensor, filters: int, width: int, name: str) -> KerasTensor:
+    x = layers.Conv1D(filters, width, padding="same", use_bias=False, name=f"{name}_conv")(x)
+    return layers.ReLU(name=f"{name}_relu")(layers.BatchNormalization(momentum=0.9, name=f"{name}_norm")(x))
+
+
+def two_lstms(x: KerasTensor, name: str) -> KerasTensor:
+    for number in (1, 2):
+        x = layers.LSTM(50, return_sequences=True, use_cudnn=False, name=f"{name}_lstm{number}")(x)
+    return x
+
+
+def log_odds(x: KerasTensor, name: str) -> KerasTensor:
+    return ops.squeeze(layers.Dense(1, name=f"{name}_out")(x), -1)
+
+
+def residual_stack(
+    features: KerasTensor, mask: KerasTensor | None, width: int, dilations: Sequence[int], name: str
+) -> KerasTensor:
+    """Dilated width-3 convolutions down to one number a step. Masked steps look like the window's edge."""
+    x = layers.Dense(width, "relu", name=f"{name}_in")(features)
+    for number, dilation in enumerate(dilations, 1):
+        context = Neighbours((-dilation, 0, dilation), name=f"{name}_context{number}")(x if mask is None else x * mask)
+        hidden = layers.Dense(width, "relu", name=f"{name}_conv{number}")(context)
+        x = x + layers.Dense(width, kernel_initializer="zeros", name=f"{name}_mix{number}")(hidden)
+    out = layers.Dense(1, kernel_initializer="zeros", name=f"{name}_out")(layers.ReLU()(x))
+    return out if mask is None else out * mask

@@ -1,0 +1,1 @@
+"""Hand-made statistics with an SVM. They store plain arrays, never pickles."""
