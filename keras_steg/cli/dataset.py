@@ -1,0 +1,60 @@
+"""keras-steg dataset"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+from keras_steg.cli.terminal import progress_bar, say
+from keras_steg.codecs.catalogue import CODECS
+from keras_steg.data.recipe import CONDITIONS, ENCODERS, Recipe
+from keras_steg.formats.codewords import FORMS
+
+HELP = "make cover and stego clips from a folder of speech"
+
+
+def _names(everything: tuple[str, ...] = ()) -> Callable[[str], tuple[str, ...]]:
+    return lambda text: everything if text == "all" and everything else tuple(text.split(","))
+
+
+def rates(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add, default = parser.add_argument, Recipe()
+    add("speech", nargs="+", type=Path, help="folders with a subfolder, or a file, for each talker")
+    add("out", type=Path, help="the folder to write; an interrupted run goes on where it stopped")
+    add("--codec", choices=CODECS, default=default.codec)
+    add("--methods", type=_names(), default=(), help="comma-separated; default: all that the codec has")
+    add("--rates", type=rates, default=default.rates, help="each stego clip draws one of these, from 0 to 1")
+    add("--every-rate", action="store_true", help="a stego clip for each rate instead")
+    add("--covers", type=int, default=default.covers, help="cover clips for each piece of audio")
+    add("--copies", type=int, default=default.copies, help="passes over the audio, each with new random choices")
+    add("--clip-seconds", type=float, default=default.clip_seconds)
+    add("--encoders", type=_names(ENCODERS), default=default.encoders, help=f"all, or some of {','.join(ENCODERS)}")
+    add("--conditions", type=_names(CONDITIONS), default=(), help=f"all, or some of {','.join(CONDITIONS)}")
+    add("--nonspeech-seconds", type=float, default=0.0, help="of synthetic silence, noise, tones and music")
+    add("--music", type=Path, action="append", default=[], help="a folder of audio that is not speech")
+    add("--validation-share", type=float, default=default.validation_share, help="of the talkers")
+    add("--hold-out", type=_names(), default=(), help="talkers that go to validation in any case")
+    add("--seed", type=int, default=default.seed)
+    add("--text", type=int, choices=FORMS, help="also write each clip as codeword text with this many columns")
+    add("--workers", type=int, help="default: one for each core")
+
+
+def run(args: argparse.Namespace) -> int:
+    from keras_steg.data.build import build_dataset
+    from keras_steg.data.text import write_text
+
+    recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
+    if args.text and recipe.codec != "g729":
+        raise argparse.ArgumentError(None, "--text is for G.729 only")
+    with progress_bar("Shards") as update:
+        manifest = build_dataset(args.speech, args.out, recipe, args.music, args.workers, update)
+    if args.text:
+        write_text(args.out, args.text)
+    for split, clips in manifest.groupby("split"):
+        hours = clips["length"].sum() / CODECS[recipe.codec].steps(3600)
+        say(f"{split}: {len(clips)} clips, {hours:.2f} hours, {clips['talker'].nunique()} talkers")
+    return 0

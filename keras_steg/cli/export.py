@@ -1,0 +1,23 @@
+"""keras-steg export"""
+
+import argparse
+from pathlib import Path
+
+from keras_steg.cli.plugins import import_plugins
+from keras_steg.cli.terminal import say
+
+HELP = "write a preset as a SavedModel for TensorFlow Serving"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("preset", help="a name or a folder")
+    parser.add_argument("folder", type=Path, help="gets the next numbered version; its name is the model's")
+    parser.add_argument("--plugin", action="append", default=[], help="a Python file that registers the preset's model")
+
+
+def run(args: argparse.Namespace) -> int:
+    from keras_steg.serving.export import export
+
+    import_plugins(args.plugin)
+    say(str(export(args.preset, args.folder)))
+    return 0

@@ -1,0 +1,23 @@
+"""The options that `scan` and `calibrate` share."""
+
+import argparse
+import re
+
+
+def payload_type(text: str) -> tuple[int, str]:
+    found = re.fullmatch(r"(\d{1,3})=([\w./-]+)", text)
+    if not found or int(found[1]) > 127:
+        raise argparse.ArgumentTypeError("expected a number up to 127 and a codec, such as 96=g729")
+    return int(found[1]), found[2].lower()
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--payload-type",
+        type=payload_type,
+        action="append",
+        default=[],
+        metavar="N=CODEC",
+        help="name an RTP payload type that no SDP does: g729, pcmu, pcma or telephone-event",
+    )
+    parser.add_argument("--join", action="store_true", help="the files are rotated pieces of one capture")

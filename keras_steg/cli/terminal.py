@@ -1,0 +1,48 @@
+"""Printing. Names from files and captures are never allowed to steer the terminal."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+
+from keras_steg.text_tables import printable
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def complain(text: str) -> None:
+    print(f"keras-steg: {printable(text)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(description: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that takes the work done and due. The bar goes to standard error, if that is a terminal."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task(description, total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """TensorFlow and LiteRT log from C++, past any setting. Send that elsewhere, and keep Python's standard error."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if sys.stderr is not sys.__stderr__:
+        yield
+        return
+    with os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace") as kept, TemporaryFile() as noise:
+        os.dup2(noise.fileno(), 2)
+        sys.stderr = kept
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 2)
+            sys.stderr = sys.__stderr__

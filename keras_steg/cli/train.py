@@ -1,0 +1,52 @@
+"""Train a model and write it as a preset. Run it again with the same flags to resume."""
+
+import json
+import sys
+from dataclasses import fields
+
+from absl import app, flags, logging
+
+from keras_steg.cli.data_flags import load_clips
+from keras_steg.cli.plugins import import_plugins
+from keras_steg.errors import InputError
+from keras_steg.training.settings import Settings
+
+_DEFAULT = Settings()
+flags.DEFINE_string("run", None, "The folder for checkpoints, TensorBoard logs and the preset.", required=True)
+flags.DEFINE_string("model", _DEFAULT.model, "A name in keras_steg.models.ARCHITECTURES.")
+flags.DEFINE_multi_string("plugin", [], "A Python file that registers a model.")
+flags.DEFINE_string("arguments", "{}", "The builder's arguments, as JSON.")
+flags.DEFINE_list("seconds", "1", "Window lengths, which take turns.")
+flags.DEFINE_integer("batch_size", _DEFAULT.batch_size, "For the longest windows; shorter ones get more.", 2)
+flags.DEFINE_float("stego_share", _DEFAULT.stego_share, "Of each batch.", 0, 1)
+flags.DEFINE_integer("epochs", _DEFAULT.epochs, "A checkpoint is written after each.", 1)
+flags.DEFINE_integer("steps_per_epoch", _DEFAULT.steps_per_epoch, "Batches in an epoch.", 1)
+flags.DEFINE_enum("optimizer", _DEFAULT.optimizer, ["adam", "muon"], "Both with decoupled weight decay.")
+flags.DEFINE_float("learning_rate", _DEFAULT.learning_rate, "At its peak.")
+flags.DEFINE_bool("decay", _DEFAULT.decay, "Warm the rate up, then decay it as a cosine.")
+flags.DEFINE_float("weight_decay", _DEFAULT.weight_decay, "For each unit of learning rate.")
+flags.DEFINE_string("start_from", None, "A preset of the same model, to fine-tune.")
+flags.DEFINE_bool("xla", _DEFAULT.xla, "Compile the training step with XLA.")
+flags.DEFINE_integer("seed", _DEFAULT.seed, "Of the first weights and the batches.", 0)
+
+
+def _run(_: list[str]) -> None:
+    logging.set_verbosity(logging.WARNING)
+    given = {field.name: flags.FLAGS[field.name].value for field in fields(Settings)}
+    try:
+        given |= {"arguments": json.loads(given["arguments"]), "seconds": tuple(map(float, given["seconds"]))}
+    except ValueError as error:
+        raise app.UsageError(f"--arguments takes JSON, and --seconds numbers: {error}", exitcode=2) from None
+    try:
+        clips = load_clips("train"), load_clips("validation")
+        from keras_steg.training.run import train  # TensorFlow, once the flags are known to be right
+
+        import_plugins(flags.FLAGS.plugin)
+        print(f"Wrote {train(Settings(**given), *clips, flags.FLAGS.run)}")
+    except InputError as error:
+        sys.exit(f"train: {error}")
+
+
+def main() -> None:
+    flags.adopt_module_key_flags(sys.modules[load_clips.__module__])
+    app.run(_run)

@@ -1,0 +1,1 @@
+"""Trained detectors as folders, and the Detector that runs one without TensorFlow."""

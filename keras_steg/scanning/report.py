@@ -1,0 +1,128 @@
+"""One self-contained HTML page: the calls ranked, each with its evidence over time."""
+
+import html
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from keras_steg import __version__
+from keras_steg.atomic import write_bytes
+from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
+from keras_steg.presets.config import CONVERTED, WEIGHTS, sha256
+from keras_steg.presets.detector import Detector
+from keras_steg.presets.rates import RATES
+from keras_steg.scanning.evidence import BLOCK_FRAMES, Blocks
+from keras_steg.scanning.records import Record, Result
+from keras_steg.text_tables import printable
+
+_ORDER = ("stego", "error", "inconclusive", "unsupported", "clean")
+_MOST_BARS = 200
+_HALF_HEIGHT = 32
+
+
+def _text(value: object) -> str:
+    return html.escape(printable(str(value)))
+
+
+def _timeline(result: Result) -> str:
+    """Bars of log-likelihood for each second, at the stream's estimated rate or else a middling one."""
+    everything = result.analysis.evidence.blocks() if result.analysis else None
+    if not everything:
+        return ""
+    counted, end = everything.near_speech(), int(everything.ends[-1])
+    bar = BLOCK_FRAMES * -(-end // (BLOCK_FRAMES * _MOST_BARS))
+    rate = np.abs(RATES - min(result.verdict.rate or 0.3, 0.8)).argmin()
+
+    def per_bar(blocks: Blocks, values: np.ndarray) -> np.ndarray:
+        return np.bincount(blocks.starts // bar, values, -(-end // bar))
+
+    frames = per_bar(counted, counted.frames)
+    evidence = np.max([per_bar(counted, column) for column in counted.likelihood[..., rate].T], 0)
+    heights = _HALF_HEIGHT * np.tanh(evidence / np.maximum(frames, BLOCK_FRAMES) * FRAMES_PER_SECOND / 25)
+    shapes = defaultdict(list)
+    for begin, finish in np.array(result.verdict.spans).reshape(-1, 2) * FRAMES_PER_SECOND:
+        shapes["span"].append(f"M{begin:.0f} 0H{finish:.0f}v{2 * _HALF_HEIGHT}H{begin:.0f}z")
+    for place in np.flatnonzero(per_bar(everything, everything.frames)):
+        kind, height = (
+            ("for" if heights[place] > 0 else "against", heights[place]) if frames[place] else ("ignored", -3)
+        )
+        shapes[kind].append(f"M{place * bar} {_HALF_HEIGHT}v{-height:.1f}h{0.9 * bar:.0f}V{_HALF_HEIGHT}z")
+    paths = "".join(f'<path class="{kind}" d="{"".join(parts)}"/>' for kind, parts in shapes.items())
+    return (
+        f'<svg viewBox="0 0 {end} {2 * _HALF_HEIGHT}" preserveAspectRatio="none" role="img" '
+        f'aria-label="Evidence over time">{paths}</svg>'
+        f'<small class="axis"><span>0 s</span><span>{end / FRAMES_PER_SECOND:g} s</span></small>'
+    )
+
+
+def _article(record: Record, timeline: str) -> str:
+    facts = [
+        record["stream"] and record["path"],
+        record["codec"],
+        record["seconds"] is not None and f"{record['seconds']:g} s",
+        record["start"],
+        record["packets"] and "packets {} to {}".format(*record["packets"]),
+        record["score"] is not None and f"score {record['score']:g}",
+        record["rate"] is not None and f"rate about {record['rate']:.0%}",
+    ]
+    return (
+        f'<article><p><mark class="{record["verdict"]}">{record["verdict"]}</mark>'
+        f"<b>{_text(record['stream'] or record['path'])}</b></p><p>{_text(record['reason'])}</p>"
+        f"<p><small>{' · '.join(_text(fact) for fact in facts if fact)}</small></p>{timeline}</article>"
+    )
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = ("".join(f"<td>{_text(cell)}</td>" for cell in row) for row in rows)
+    return f"<table><tr><th>{'</th><th>'.join(head)}</th></tr>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
+
+
+def _preset_rows(detector: Detector) -> list[tuple[str, object]]:
+    thresholds, checksums = detector.thresholds, detector.config.sha256
+    tolerated = ", ".join(f"{method} {rate:.0%}" for method, rate in thresholds.clean_rates.items())
+    stated = f"score {thresholds.stream}, for {100 * thresholds.false_alarm_rate:g} % false alarms in clean streams"
+    return [
+        (f"{detector.folder.name}: threshold", f"{stated}; rates taken as clean: {tolerated}"),
+        *((f"{detector.folder.name}: SHA-256 of {name}", checksums[name]) for name in (WEIGHTS, CONVERTED)),
+    ]
+
+
+def _rank(record: Record) -> tuple[int, float]:
+    return _ORDER.index(record["verdict"]), -(record["score"] or 0)
+
+
+class Report:
+    def __init__(self) -> None:
+        self._entries: list[tuple[Record, str]] = []
+
+    def add(self, result: Result) -> None:
+        self._entries.append((result.record(), _timeline(result)))
+
+    def write(self, path: Path, detectors: Sequence[Detector], inputs: Sequence[Path]) -> None:
+        calls = defaultdict(list)  # both directions of a call stay together, under the worse one's rank
+        for number, (record, timeline) in enumerate(sorted(self._entries, key=lambda entry: _rank(entry[0]))):
+            calls[record["call"]["id"] if record["call"] else number].append((record, timeline))
+        sections = []
+        for entries in calls.values():
+            call = entries[0][0]["call"]
+            title = f"<p>{_text('Call {id}, from {from} to {to}'.format_map(call))}</p>" if call else ""
+            sections.append(f"<section>{title}{''.join(_article(*entry) for entry in entries)}</section>")
+        counts = Counter(record["verdict"] for record, _ in self._entries)
+        unread = {record["path"] for record, _ in self._entries if record["reason"].startswith("can't be read")}
+        page = f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>keras-steg report</title><style>{files(__package__).joinpath("report.css").read_text()}</style>
+<h1>keras-steg report</h1>
+<p>{", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])}</p>
+<p><small>Red bars speak for embedding and blue ones against it; grey marks what is not speech.
+A flag is evidence, not proof, and “clean” speaks only for QIM, pitch and LSB embedding.</small></p>
+{"".join(sections)}
+<h2>Detectors</h2>{_table(("keras-steg", __version__), (row for one in detectors for row in _preset_rows(one)))}
+<h2>Inputs</h2>{_table(("File", "SHA-256"), ((file, sha256(file)) for file in inputs if str(file) not in unread))}
+</html>
+"""
+        write_bytes(path, page.encode())

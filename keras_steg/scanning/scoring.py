@@ -1,0 +1,91 @@
+"""Gathers the windows of many streams into batches, and turns their scores into each stream's evidence."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from keras_steg.codecs.g729.layout import FIELDS
+from keras_steg.errors import ScoringError
+from keras_steg.formats.stream import Stream
+from keras_steg.presets.config import shipped_presets
+from keras_steg.presets.detector import Detector
+from keras_steg.presets.rates import RATES
+from keras_steg.scanning.evidence import Evidence
+from keras_steg.scanning.windows import Cutter, Window, Windowing
+
+_WINDOWS_AT_A_TIME = 512
+_WINDOW_ODDS_LIMIT = 12.0
+
+Predict = Callable[[np.ndarray], dict[str, np.ndarray]]
+
+
+class Analysis:
+    """One stream on its way through a Scorer."""
+
+    def __init__(self, stream: Stream, scorer: "Scorer") -> None:
+        self.stream, self.scorer, self.evidence = stream, scorer, Evidence(scorer.methods)
+        self.failure: str | None = None  # why some of it couldn't be scored
+        self._cutter = Cutter(scorer.windowing, scorer.detector.codec.steps_per_frame)
+
+    def take_segments(self) -> None:
+        segments, self.stream.segments = self.stream.segments, []
+        for segment in segments:
+            self.scorer.submit(self, self._cutter.add(segment))
+        if self.stream.ended:
+            self.scorer.submit(self, self._cutter.finish())
+
+
+class Scorer:
+    def __init__(self, detector: Detector, predict: Predict | None = None) -> None:
+        """`predict` stands in for the detector's own, to score somewhere else."""
+        self.detector, self.windowing = detector, Windowing.of(detector)
+        self.methods = tuple(name for name in detector.codec.methods if name in detector.outputs) or ("stego",)
+        self.estimates_rate = "timeline" in detector.outputs
+        self._predict = predict or (lambda windows: detector.predict(windows, details=True))
+        self._waiting: list[tuple[Analysis, Window]] = []
+        self.changed: set[Analysis] = set()  # for the caller to clear
+        # A model that can't tell speech from tones borrows that from the codec's default.
+        borrows = "speech" not in detector.outputs and detector.codec.name in shipped_presets()
+        self._speech_finder = Detector.from_preset(detector.codec.name) if borrows else None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
+
+    def submit(self, analysis: Analysis, windows: Iterable[Window]) -> None:
+        for window in windows:
+            self._waiting.append((analysis, window))
+            if len(self._waiting) >= _WINDOWS_AT_A_TIME:
+                self.flush()
+
+    def flush(self) -> None:
+        groups = defaultdict(list)
+        for analysis, window in self._waiting:
+            groups[len(window.payload), analysis.stream.fields == FIELDS].append((analysis, window))
+        self._waiting = []
+        for (steps, whole_frames), group in groups.items():
+            windows = np.stack([window.payload for _, window in group])
+            try:
+                outputs = self._predict(windows)
+            except ScoringError as error:
+                for analysis, _ in group:
+                    analysis.failure = str(error)
+                continue
+            if self._speech_finder and whole_frames:
+                outputs["speech"] = self._speech_finder.predict(windows, details=True)["speech"]
+            timelines = self._timelines(outputs, steps // self.detector.codec.steps_per_frame)
+            for row, (analysis, window) in enumerate(group):
+                speech = outputs["speech"][row, window.counted] if "speech" in outputs else None
+                analysis.evidence.add(window.start, timelines[row, window.counted], speech, window.packets)
+                self.changed.add(analysis)
+
+    def _timelines(self, outputs: dict[str, np.ndarray], frames: int) -> np.ndarray:
+        if self.estimates_rate:
+            return outputs["timeline"]
+        # With one score for a whole window, a "rate" is the share of windows that carry something.
+        odds = np.exp(
+            np.stack([outputs[name] for name in self.methods], 1).clip(-_WINDOW_ODDS_LIMIT, _WINDOW_ODDS_LIMIT)
+        )
+        per_frame = np.log(1 - RATES + RATES * odds[..., None]) / frames
+        return np.broadcast_to(per_frame[:, None], (len(odds), frames, *per_frame.shape[1:]))

@@ -1,0 +1,24 @@
+"""What an exported model and its clients agree on."""
+
+from enum import IntEnum
+
+from keras_steg.presets.config import WEIGHTS, PresetConfig
+
+SERVING_RELEASE = "2.21.0"
+MAX_SECONDS = 60
+MAX_BATCH = 256
+DEFAULT, DENSE, DETAILED = "serving_default", "dense", "detailed"
+
+
+class Status(IntEnum):
+    SCORED = 0
+    EMPTY = 1
+    NOT_WHOLE_FRAMES = 2
+    FAILS_PARITY = 3
+    TOO_LONG = 4
+    TOO_SHORT = 5
+
+
+def identity(config: PresetConfig) -> str:
+    """The `detailed` signature returns this, so that a client's thresholds never meet another model's scores."""
+    return f"{config.codec}:{config.sha256[WEIGHTS]}"

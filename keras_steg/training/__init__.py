@@ -1,0 +1,1 @@
+"""Fit a model, evaluate it, and write it as a preset."""

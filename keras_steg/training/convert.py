@@ -1,0 +1,32 @@
+"""A Keras model as one function with named outputs, and as the LiteRT file that scanning runs."""
+
+from collections.abc import Callable
+from tempfile import TemporaryDirectory
+
+import keras
+import tensorflow as tf
+
+from keras_steg.data.windows import AUXILIARY
+
+_RECURRENT_BATCH = 16
+
+
+def scoring_function(model: keras.Model) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+    def score(payload: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = model(payload, training=False)
+        named = dict(outputs) if isinstance(outputs, dict) else {}
+        named = {name: value for name, value in named.items() if name != "evidence" and not name.endswith(AUXILIARY)}
+        return {**named, "stego": tf.reshape(named.get("stego", outputs), [-1])}
+
+    return score
+
+
+def to_litert(model: keras.Model) -> bytes:
+    recurrent = any(isinstance(layer, keras.layers.RNN) for layer in model._flatten_layers())
+    shape = [_RECURRENT_BATCH if recurrent else None, *model.input.shape[1:]]
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    archive.add_endpoint("serve", scoring_function(model), [tf.TensorSpec(shape, model.input.dtype, "payload")])
+    with TemporaryDirectory() as folder:
+        archive.write_out(folder, verbose=False)
+        return tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=["serve"]).convert()

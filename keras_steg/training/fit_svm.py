@@ -1,0 +1,21 @@
+"""Fits an SVM baseline."""
+
+import numpy as np
+
+from keras_steg.data.clips import Clips
+from keras_steg.data.windows import WindowParser
+from keras_steg.errors import InputError
+from keras_steg.models.classical.svm import SvmBaseline
+from keras_steg.training.settings import Settings
+
+
+def fit_svm(model: SvmBaseline, clips: Clips, settings: Settings) -> None:
+    """Each method's SVM sees covers and that method's clips: `batch_size` windows of each length."""
+    random = np.random.default_rng(settings.seed)
+    for method in model.features:
+        if method not in clips.codec.methods:
+            raise InputError(f"{settings.model} looks for {method}, which {clips.codec.name} doesn't carry")
+        own = clips.where(clips.manifest["method"].map(lambda name, m=method: name == "cover" or m in name))
+        parsers = [WindowParser(own, clips.codec.steps(seconds)) for seconds in settings.seconds]
+        batches, labels = zip(*(parser.batch(settings.batch_size, random) for parser in parsers), strict=True)
+        model.fit(method, list(batches), np.concatenate([label["stego"] for label in labels]), settings.seed)

@@ -1,0 +1,45 @@
+"""Which of a model's outputs are trained, and how."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_steg.codecs.catalogue import G729
+from keras_steg.data.clips import Clips
+from keras_steg.data.windows import AUXILIARY
+
+# A window's score sums many steps, so its gradient is far larger and noisier than that of their own labels.
+_WINDOW_WEIGHT = {"frames": 0.15, "samples": 0.01}
+_SPEECH_WEIGHT = 0.1
+
+
+def _masked_cross_entropy(labels: Any, logits: Any, known: Any) -> Any:
+    losses = ops.binary_crossentropy(ops.cast(labels, "float32"), logits, from_logits=True)
+    return ops.mean(losses * ops.cast(known, "float32"), axis=tuple(range(1, len(logits.shape))))
+
+
+def evidence_loss(signed_rates: Any, evidence: Any) -> Any:
+    """Adding the true prior leaves the evidence a likelihood ratio. At rates 0 and 1 there is nothing to tell apart."""
+    rates = ops.abs(signed_rates)
+    prior = ops.clip(rates, 1e-3, 1 - 1e-3)
+    return _masked_cross_entropy(signed_rates > 0, evidence + ops.log(prior / (1 - prior)), rates == prior)
+
+
+def speech_loss(labels: Any, logits: Any) -> Any:
+    return _masked_cross_entropy(labels > 0, logits, labels >= 0)
+
+
+def choose_losses(outputs: Collection[str], clips: Clips) -> tuple[dict[str, Callable], dict[str, float]]:
+    """Losses and their weights by output. A branch for each method is trained in place of the fused score."""
+    windows = [method for method in clips.codec.methods if method in outputs] or ["stego"]
+    windows += [name for name in outputs if name.endswith(AUXILIARY)]
+    losses = {name: keras.losses.BinaryCrossentropy(from_logits=True) for name in windows}
+    if "evidence" not in outputs or clips.marks is None:
+        return losses, dict.fromkeys(windows, 1.0)
+    weights = dict.fromkeys(windows, _WINDOW_WEIGHT["frames" if clips.codec is G729 else "samples"])
+    losses["evidence"], weights["evidence"] = evidence_loss, 1.0
+    if "speech" in outputs:
+        losses["speech"], weights["speech"] = speech_loss, _SPEECH_WEIGHT
+    return losses, weights

@@ -1,0 +1,78 @@
+"""Between a trained model and its preset folder."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_steg.atomic import staged
+from keras_steg.codecs.catalogue import CODECS
+from keras_steg.data.clips import Clips
+from keras_steg.errors import InputError
+from keras_steg.formats.stream import Stream
+from keras_steg.models.registry import architecture
+from keras_steg.presets import config as presets
+from keras_steg.presets.card import write_card
+from keras_steg.presets.config import PresetConfig, Thresholds
+from keras_steg.presets.detector import Detector
+from keras_steg.scanning import calibration
+from keras_steg.scanning.scoring import Scorer
+from keras_steg.training.convert import to_litert
+
+_MOST_CALIBRATION_CLIPS = 6000
+_LOG = logging.getLogger(__name__)
+
+
+def build_model(config: PresetConfig) -> Any:
+    model, codec = architecture(config.builder).build(**config.arguments), CODECS[config.codec]
+    if isinstance(model, keras.Model) and (model.input.dtype, model.input.shape[2:]) != (codec.dtype, codec.step_shape):
+        raise InputError(f"{config.builder} takes {model.input.dtype} {model.input.shape}, which {codec.name} is not")
+    return model
+
+
+def load_model(preset: str | Path) -> Any:
+    """A preset as a Keras model, to fine-tune or inspect; or an SVM baseline."""
+    folder = presets.preset_folder(preset)
+    config = presets.read_config(folder)
+    model = build_model(config)
+    if isinstance(model, keras.Model):
+        model.load_weights(folder / presets.WEIGHTS)
+    else:
+        with np.load(folder / presets.ARRAYS) as arrays:
+            model.arrays = dict(arrays)
+    return model
+
+
+def _calibrate(detector: Detector, validation: Clips) -> Thresholds:
+    covers = validation.where(validation.manifest["label"] == 0)
+    covers = covers.where(covers.manifest.index % -(-len(covers.manifest) // _MOST_CALIBRATION_CLIPS) == 0)
+    scorer, payloads, rate = Scorer(detector), covers.payloads(), calibration.DEFAULT_FALSE_ALARM_RATE
+    streams = [replace(Stream.whole(covers.codec.name, payload), fields=covers.fields) for payload in payloads]
+    analyses = zip(covers.manifest["talker"], calibration.analyse(scorer, streams), strict=True)
+    clean = [calibration.CleanStream(talker, analysis.evidence.blocks()) for talker, analysis in analyses]
+    thresholds = calibration.stream_thresholds(clean, scorer.methods, rate, settle=True)
+    if thresholds.false_alarm_rate > rate:
+        shown = 100 * thresholds.false_alarm_rate
+        _LOG.warning("The validation covers only show a false-alarm rate of %g %%; see `keras-steg calibrate`.", shown)
+    return replace(thresholds, windows=calibration.window_thresholds(detector, payloads, rate))
+
+
+def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Path) -> None:
+    """Thresholds are set on the validation covers."""
+    with staged(folder) as draft:
+        draft.mkdir()
+        if isinstance(model, keras.Model):
+            uncompiled = build_model(config)  # leaves the optimizer's state behind
+            uncompiled.set_weights(model.get_weights())
+            uncompiled.save_weights(draft / presets.WEIGHTS)
+            (draft / presets.CONVERTED).write_bytes(to_litert(uncompiled))
+            config = replace(config, steps=model.input.shape[1])
+            presets.write_config(draft, config)
+            config = replace(config, thresholds=_calibrate(Detector(draft), validation))
+        else:
+            np.savez_compressed(draft / presets.ARRAYS, **model.arrays)
+        presets.write_config(draft, config)
+        write_card(draft, config)

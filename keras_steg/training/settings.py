@@ -1,0 +1,22 @@
+"""Everything that decides a trained model's weights, apart from the data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = "excitation_net"
+    arguments: dict[str, Any] = field(default_factory=dict)  # of the model's builder
+    seconds: tuple[float, ...] = (1.0,)  # window lengths, which take turns
+    batch_size: int = 64  # of the longest windows
+    stego_share: float = 0.5
+    epochs: int = 10
+    steps_per_epoch: int = 500
+    optimizer: str = "adam"  # or muon
+    learning_rate: float = 2e-3
+    decay: bool = True  # a short warm-up and a cosine decay, in place of a constant rate
+    weight_decay: float = 0.01
+    start_from: str | None = None  # a preset of the same model, to fine-tune
+    xla: bool = False
+    seed: int = 0
