@@ -1,0 +1,278 @@
+"""The capture reader alone: what was sent must come out, with no model involved."""
+
+import gzip
+import shutil
+import struct
+import subprocess
+from itertools import islice
+
+import fuzz
+import numpy as np
+import pytest
+from build_captures import (
+    CALLEE,
+    CALLER,
+    START,
+    ethernet,
+    ethertype,
+    ip,
+    on_ethernet,
+    packetise,
+    pcap,
+    pcapng,
+    rtp,
+    sip,
+    udp,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_steg.codecs import g711
+from keras_steg.errors import InputError
+from keras_steg.formats import capture
+from keras_steg.formats.files import read_streams
+from keras_steg.formats.sources import file_chunks
+
+V6 = ("2001:db8::1", 20000), ("2001:db8::2", 30000)
+
+
+def read(data, chunk=2**20, **options):
+    chunks = (data[at : at + chunk] for at in range(0, len(data), chunk))
+    return [s for s in {id(s): s for s in read_streams(chunks, "x", **options) if s}.values()]
+
+
+def stretches(stream):
+    """The position and bytes of each run without a gap."""
+    joined = []
+    for segment in stream.segments:
+        if segment.continues:
+            joined[-1] = (joined[-1][0], joined[-1][1] + segment.payload.tobytes())
+        else:
+            joined.append((segment.start, segment.payload.tobytes()))
+    return joined
+
+
+def assert_whole(data, sent, **options):
+    (stream,) = read(data, **options)
+    assert stretches(stream) == [(0, sent.tobytes())] and stream.lost == 0
+    assert stream.frames == sent.size // (10 if sent.ndim == 2 else 80)
+    return stream
+
+
+@pytest.fixture(scope="module")
+def sent(frames):
+    return frames[:600]
+
+
+def gre(header):
+    return lambda packet: ethernet(ip(bytes.fromhex(header) + packet, "198.51.100.1", "198.51.100.2", 47))
+
+
+def with_hop_options(packet):
+    return (
+        packet[:4] + struct.pack(">HBB", len(packet) - 32, 0, 64) + packet[8:40] + b"\x11\0\1\4\0\0\0\0" + packet[40:]
+    )
+
+
+LAYERS = {
+    "ethernet": (1, ethernet),
+    "vlan": (1, lambda p: ethernet(p, bytes.fromhex("81000005"))),
+    "qinq": (1, lambda p: ethernet(p, bytes.fromhex("88a8000581000006"))),
+    "mpls": (1, lambda p: bytes(12) + bytes.fromhex("8847 00010040 00011140") + p),
+    "pppoe": (1, lambda p: bytes(12) + struct.pack(">HHHHH", 0x8864, 0x1100, 1, len(p) + 2, 0x21 if p[0] < 0x60 else 0x57) + p),
+    "cooked-1": (113, lambda p: bytes.fromhex("000000010006") + bytes(8) + ethertype(p) + p),
+    "cooked-2": (276, lambda p: ethertype(p) + bytes.fromhex("00000000000100010006") + bytes(8) + p),
+    "loopback": (0, lambda p: struct.pack("<I", 2 if p[0] < 0x60 else 30) + p),
+    "raw": (101, lambda p: p),
+    "ip-options": (101, lambda p: with_hop_options(p) if p[0] >= 0x60 else b"\x46\0" + (len(p) + 4).to_bytes(2) + p[4:20] + b"\1" * 4 + p[20:]),
+    "gre": (1, lambda p: gre("2000" + ethertype(p).hex() + "00000007")(p)),
+    "gre-bridged": (1, lambda p: gre("00006558")(ethernet(p))),
+    "erspan-1": (1, lambda p: gre("000088be")(ethernet(p))),
+    "erspan-2": (1, lambda p: gre("100088be 00000001 10000001 00000000")(ethernet(p))),
+    "erspan-3": (1, lambda p: gre("100022eb 00000001 20000001 00000000 00000000")(ethernet(p))),
+    "erspan-3-platform": (1, lambda p: gre("100022eb 00000001 20000001 00000000 00000001" + "00" * 8)(ethernet(p))),
+    "vxlan": (1, lambda p: ethernet(udp(bytes.fromhex("0800000000002a00") + ethernet(p), target=("198.51.100.2", 4789)))),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("ends", [(CALLER, CALLEE), V6], ids=["v4", "v6"])
+@pytest.mark.parametrize("layer", LAYERS)
+def test_links_and_tunnels(sent, layer, ends):
+    link, wrap = LAYERS[layer]
+    stream = assert_whole(pcap([(time, wrap(udp(packet, *ends))) for time, packet in packetise(sent)], link), sent)
+    hosts = "192.0.2.1:20000 > 192.0.2.2:30000" if ends[0] == CALLER else "[2001:db8::1]:20000 > [2001:db8::2]:30000"
+    assert (stream.name, stream.packets) == (f"{hosts} 0x0000729b", (1, 300))
+
+
+@pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
+def test_wireshark_reads_our_test_packets_alike(sent, write):
+    (_, packet), *_ = packetise(sent, csrcs=2, extension=bytes(8), padding=3)
+    by_link = {}
+    for number, (link, wrap) in enumerate(LAYERS.values()):
+        by_link.setdefault(link, []).append((START + number, wrap(udp(packet))))
+    path = write("a.pcapng", pcapng(list(by_link.items())[:4]) + pcapng(list(by_link.items())[4:]))
+    command = ["tshark", "-nr", path, "-d", "udp.port==30000,rtp", "-T", "fields", "-e", "rtp.payload"]
+    assert subprocess.check_output(command, text=True).split() == [sent[:2].tobytes().hex()] * len(LAYERS)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("nano", [False, True])
+def test_pcap_forms(sent, order, nano):
+    packets = on_ethernet(packetise(sent, start=START + 0.25))
+    assert assert_whole(pcap(packets, order=order, nano=nano), sent).start == START + 0.25
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_pcapng_with_several_interfaces(sent, order):
+    raw = [(time, udp(packet, *V6)) for time, packet in packetise(sent[::-1], start=START + 0.5)]
+    first, second = read(pcapng([(1, on_ethernet(packetise(sent))), (101, raw)], order))
+    assert (stretches(first), first.start) == ([(0, sent.tobytes())], START)
+    assert (stretches(second), second.start) == ([(0, sent[::-1].tobytes())], START + 0.5)
+
+
+def test_gzip_is_told_by_content(sent, write):
+    assert_whole(b"".join(file_chunks(write("a.txt", gzip.compress(pcap(on_ethernet(packetise(sent))))))), sent)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 12])
+@pytest.mark.parametrize("header", [{}, {"csrcs": 3, "extension": bytes(8), "padding": 4}, {"ssrc": 0}])
+def test_rtp_headers_and_packet_sizes(sent, size, header):
+    assert_whole(pcap(on_ethernet(packetise(sent, frames=size, **header))), sent)
+
+
+@given(seed=st.integers(0, 2**32), first=st.integers(65400, 65535), chunk=st.integers(200, 9000))
+def test_reordering_duplicates_and_wrap_around(sent, seed, first, chunk):
+    random, packets = np.random.default_rng(seed), on_ethernet(packetise(sent, sequence=first, timestamp=2**32 - 999))
+    copies = packets + [packet for packet in packets if random.random() < 0.3]
+    assert_whole(pcap(sorted((time + random.uniform(0, 0.15), data) for time, data in copies)), sent, chunk=chunk)
+
+
+@given(lost=st.sets(st.integers(1, 298), max_size=40), chunk=st.integers(200, 9000))
+def test_nothing_is_joined_across_loss(sent, lost, chunk):
+    packets = [packet for number, packet in enumerate(on_ethernet(packetise(sent))) if number not in lost]
+    (stream,) = read(pcap(packets), chunk)
+    assert (stream.frames, stream.lost) == (600 - 2 * len(lost), 2 * len(lost))
+    assert all(sent[start:].tobytes().startswith(data) for start, data in stretches(stream))
+    assert len(stretches(stream)) == 1 + len({number for number in lost if number - 1 not in lost})
+
+
+def test_a_very_late_packet_is_counted_once(sent):
+    packets = on_ethernet(packetise(sent))
+    packets[50] = (packets[50][0] + 1, packets[50][1])
+    (stream,) = read(pcap(sorted(packets)))
+    assert (stream.frames, stream.lost) == (600, 0)
+
+
+def test_a_sender_that_starts_over_with_new_audio(frames):
+    packets = packetise(frames[:300]) + packetise(frames[300:600], sequence=20, timestamp=3200, start=START + 3)
+    (stream,) = read(pcap(on_ethernet(packets)))
+    assert stretches(stream) == [(0, frames[:300].tobytes()), (300, frames[300:600].tobytes())] and not stream.lost
+
+
+def test_silence_suppression_events_and_comfort_noise(sent):
+    packets = packetise(sent[:100])
+    packets.append((START + 1, rtp(sent[100].tobytes() + b"\x34\x40", 50, 8000)))
+    packets.append((START + 1.5, rtp(b"\x34\x40", 51, 12000)))
+    packets.append((START + 1.6, rtp(b"\x40", 52, 12800, kind=13)))
+    packets += packetise(sent[200:300], sequence=53, timestamp=16000, start=START + 2)
+    packets += [(START + 3, rtp(b"\1\x0a\0\xa0", 103 + n, 24000, kind=101)) for n in range(3)]
+    packets += packetise(sent[300:], sequence=106, timestamp=24000, start=START + 3)
+    (stream,) = read(pcap(on_ethernet(packets)))
+    assert stretches(stream) == [(0, sent[:101].tobytes()), (200, sent[200:].tobytes())]
+    assert (stream.frames, stream.lost) == (501, 0)
+
+
+def test_dns_rtcp_and_quoted_rtp_are_not_streams(sent):
+    random, packets = np.random.default_rng(0), on_ethernet(packetise(sent))
+    for number, (time, packet) in enumerate(packetise(sent, ssrc=5)):
+        query = struct.pack(">HHHHHH", 0x8000 + number, 0x0100, 1, 0, 0, 0) + b"\7example\0\0\1\0\1"
+        report = struct.pack(">BBHII", 0x80, 200, 6, 7, 99) + random.bytes(16)
+        others = [udp(query, target=(CALLEE[0], port)) for port in (53, 5300)]
+        others += [udp(report), udp(random.bytes(60)), ip(b"\3\3" + bytes(6) + udp(packet), protocol=1)]
+        packets += [(time, ethernet(other)) for other in others]
+    assert_whole(pcap(sorted(packets)), sent)
+
+
+def test_undecoded_packets_are_reported(sent):
+    odd = [ethernet(ip(bytes(40), flags=0x2000))] * 2 + [ethernet(ip(bytes(40), protocol=50))]
+    _, rest = read(pcap(on_ethernet(packetise(sent)) + [(START + 9, packet) for packet in odd]))
+    assert rest.unsupported == "3 of 303 packets were not decoded: 2 IP fragments, 1 with unknown layers"
+    assert "no RTP stream" in read(pcap([]))[0].unsupported
+
+
+def test_sdp_names_the_call_and_its_payload_types(sent):
+    media = on_ethernet(packetise(sent, 97)) + on_ethernet(packetise(sent, 97, ssrc=2), CALLEE, CALLER)
+    offer = [(START - 1, sip("INVITE sip:b SIP/2.0", "id-7", "ann", CALLER, "97 G729a/8000"))]
+    streams = read(pcap(offer + sorted(media)))
+    assert [(stream.codec, stream.frames) for stream in streams] == [("g729", 600)] * 2
+    call = {"id": "id-7", "from": "<sip:ann@example.com>", "to": "<sip:desk@example.com>"}
+    assert streams[0].call == streams[1].call == call
+    assert "--payload-type 97=" in read(pcap(media[:300]))[0].unsupported
+    assert_whole(pcap(media[:300]), sent, payload_types={97: "g729"})
+
+
+def test_a_later_call_on_the_same_ports_keeps_its_own_name(sent):
+    packets = []
+    for number, rtpmap in enumerate(("97 G729/8000", "97 opus/48000/2")):
+        packets.append((START + 10 * number, sip("INVITE sip:b SIP/2.0", f"id-{number}", "a", CALLEE, rtpmap)))
+        packets += on_ethernet(packetise(sent, 97, ssrc=number, start=START + 10 * number))
+    assert [(stream.call["id"], stream.codec) for stream in read(pcap(packets))] == [("id-0", "g729"), ("id-1", "opus")]
+
+
+def test_a_change_of_codec_gives_one_part_each(sent, speech):
+    codes = g711.encode(speech[:16000], "pcma")
+    packets = packetise(sent) + packetise(codes, 8, sequence=300, timestamp=48000, start=START + 6)
+    packets += packetise(codes, 9, sequence=400, timestamp=64000, start=START + 8)
+    first, second, third = read(pcap(on_ethernet(packets)))
+    assert (stretches(first), stretches(second)) == ([(0, sent.tobytes())], [(0, codes.tobytes())])
+    assert (second.codec, second.packets, third.codec, bool(third.unsupported)) == ("pcma", (301, 400), "g722", True)
+
+
+@pytest.mark.parametrize("tag", [0, 4, 10, 16])
+@pytest.mark.parametrize(("kind", "size"), [(18, 1), (18, 2), (0, 2), (8, 1)])
+@pytest.mark.parametrize("clear", [0, 100])
+def test_ciphertext_is_never_handed_to_a_model(sent, speech, kind, size, tag, clear):
+    random = np.random.default_rng(tag)
+    payload = sent if kind == 18 else g711.encode(speech[:48000], "pcma" if kind else "pcmu")
+    packets = packetise(payload, kind, size)
+    packets[clear:] = [(time, packet[:12] + random.bytes(len(packet) - 12 + tag)) for time, packet in packets[clear:]]
+    *before, encrypted = sorted(read(pcap(on_ethernet(packets)), chunk=3000), key=lambda stream: stream.packets)
+    assert "encrypted" in encrypted.unsupported and not encrypted.segments
+    assert encrypted.packets[1] == len(packets) and len(before) == bool(clear)
+    for stream in before:
+        assert clear * size <= stream.frames <= clear * size + 8
+
+
+def test_one_damaged_packet_is_a_gap_and_not_encryption(sent):
+    damaged = sent.copy()
+    damaged[100, 3] ^= 0x20
+    (stream,) = read(pcap(on_ethernet(packetise(damaged))))
+    assert stretches(stream) == [(0, sent[:100].tobytes()), (102, sent[102:].tobytes())]
+
+
+def test_a_short_snaplen(sent):
+    (stream,) = read(pcap(on_ethernet(packetise(sent)), snaplen=68))
+    assert (stream.frames, stream.lost, len(stretches(stream))) == (300, 300, 300) and "snaplen" in stream.note
+
+
+@pytest.mark.parametrize("container", [pcap, lambda packets: pcapng([(1, packets)])])
+def test_a_cut_file_gives_its_streams_and_then_an_error(sent, container):
+    seen = []
+    with pytest.raises(InputError, match="cut off after packet 299"):
+        seen.extend(read_streams(iter([container(on_ethernet(packetise(sent)))[:-7]]), "x"))
+    assert seen[-1].frames == 598 and seen[-1].ended
+
+
+def test_limits(sent, monkeypatch):
+    with pytest.raises(InputError, match="claims 4000000000 bytes"):
+        read(pcap([]) + struct.pack("<IIII", 0, 0, 4 * 10**9, 0) + bytes(99))
+    monkeypatch.setattr(capture, "MAX_OPEN_STREAMS", 3)
+    with pytest.raises(InputError, match="more than 3 streams are open"):
+        read(pcap(on_ethernet(packet for ssrc in range(4) for packet in packetise(sent[:20], ssrc=ssrc))))
+    one_by_one = (packet for ssrc in range(9) for packet in packetise(sent[:20], ssrc=ssrc, start=START + 200 * ssrc))
+    assert len(read(pcap(on_ethernet(one_by_one)), chunk=500)) == 9
+
+
+def test_damaged_files_never_crash_a_reader():
+    for case in islice(fuzz.cases(seed=1), 1500):
+        fuzz.check(*case)

@@ -1,0 +1,144 @@
+"""The readers of bitstreams, codeword text and audio."""
+
+import numpy as np
+import pytest
+import soundfile
+from fuzz import g729_wav, serial
+
+from keras_steg.codecs import g711
+from keras_steg.codecs.g729 import layout
+from keras_steg.errors import InputError
+from keras_steg.formats import files
+from keras_steg.formats.codewords import FORMS, format_codewords
+from keras_steg.formats.files import read_payload, read_single_stream, read_streams
+
+
+def streams_of(path):
+    return list(read_streams(iter([path.read_bytes()]), path.name))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("a.G729", np.ndarray.tobytes),
+        ("unnamed", np.ndarray.tobytes),
+        ("a.bit", serial),
+        ("a.g729", lambda frames: np.frombuffer(serial(frames), "<u2").astype(">u2").tobytes()),
+        ("a.g729a", lambda frames: format_codewords(frames, 15)),
+        *(("a.wav", lambda frames, tag=tag: g729_wav(frames, tag)) for tag in (0x83, 0x133, 0x134)),
+    ],
+)
+def test_every_form_of_g729(frames, write, name, form):
+    assert np.array_equal(read_payload(write(name, form(frames[:300]))), frames[:300])
+
+
+def test_serial_with_erased_and_sid_frames(frames, write):
+    erased, sid, silent = [0x6B21, 80] + [0] * 80, [0x6B21, 16] + [0x7F] * 16, [0x6B21, 0]
+    between = np.array(erased + sid + silent, "<u2").tobytes()
+    stream = read_single_stream(write("a.bit", serial(frames[:20]) + between + serial(frames[23:50])))
+    assert [(s.start, len(s.payload)) for s in stream.segments] == [(0, 20), (23, 27)] and stream.lost == 1
+
+
+def test_sid_frames_that_broke_the_alignment(frames, write):
+    joined = b"\x34\x40".join(part.tobytes() for part in np.split(frames[:1200], 4))
+    stream = read_single_stream(write("a.g729", joined))
+    assert stream.frames > 1100 and "alignment" in stream.note
+    assert all(segment.payload.tobytes() in frames.tobytes() for segment in stream.segments)
+
+
+def test_frames_that_a_recorder_zeroed_are_gaps(frames, write):
+    zeroed = frames[:300].copy()
+    zeroed[100:160] = 0
+    stream = read_single_stream(write("a.g729", zeroed))
+    assert [(s.start, len(s.payload)) for s in stream.segments] == [(0, 100), (160, 140)] and stream.lost == 60
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.g729", b"", "is empty"),
+        ("a.g729", b"\x80\1\2", "less than one G.729 frame"),
+        ("a.g729", np.random.default_rng(0).bytes(5000), "not G.729, or encrypted"),
+        ("a.g729", bytes(5000), "not G.729"),
+        ("a.bin", np.random.default_rng(0).bytes(5000), "not a capture"),
+        ("a.pcap", b"Dear reader, this is prose.", "not a capture"),
+        ("a.wav", b"RIFF" + bytes(40), "not readable as audio"),
+        ("a.txt", b"1 2 3 4\n5 6 7 8\n", "line 1 has 4 columns"),
+        ("a.txt", b"1 2 3\n\n5 6\n", "line 3 is not 3 numbers"),
+        ("a.txt", b"1 2 3\n5 32 7\n", "line 2: L2 can't be 32"),
+        ("a.txt", b"1 2 3\n5 2.5 7\n", "line 2 holds a number that can't be a codeword"),
+        ("a.txt", b"1 2 3 40 90 0 0\n", "line 1: the lags and fractions can't be coded"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_errors_name_the_file_and_the_cause(write, name, content, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        read_single_stream(write(name, content))
+
+
+def test_a_file_past_the_limit_is_refused(write, frames, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read_payload(write("a.g729", frames))
+
+
+@pytest.mark.parametrize("width", FORMS)
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda text: text,
+        lambda text: text.replace(" ", "\t").replace("\n", "\t\r\n\r\n"),
+        lambda text: "\ufeffCall 7, exported\n,,\n" + text.replace(" ", ", "),
+        lambda text: text.replace(" ", ".0;").replace("\n", "\r"),
+    ],
+)
+def test_codeword_text(frames, write, width, retype):
+    stream = read_single_stream(write("a.dat", retype(format_codewords(frames[:200], width).decode()).encode()))
+    assert len(stream.fields) == {7: 5}.get(width, width)
+    read = layout.unpack(stream.segments[0].payload, stream.fields)
+    assert np.array_equal(read, layout.unpack(frames[:200], stream.fields))
+
+
+def test_a_header_orders_the_columns(write):
+    stream = read_single_stream(write("a.csv", b"l3,l1,l2\n" + b"3,100,2\n" * 9))
+    assert layout.unpack(stream.segments[0].payload, stream.fields)[0].tolist() == [100, 2, 3]
+
+
+@pytest.mark.parametrize(("name", "form"), [("a.wav", "WAV"), ("a.flac", "FLAC"), ("a.sph", "NIST")])
+def test_each_channel_as_stored(speech, tmp_path, name, form):
+    channels = speech[:16000].reshape(2, -1)
+    soundfile.write(tmp_path / name, channels.T, 8000, "PCM_16", format=form)
+    for number, (stream, channel) in enumerate(zip(streams_of(tmp_path / name), channels, strict=True), 1):
+        assert (stream.codec, stream.name) == ("pcm16", f"channel {number}")
+        assert np.array_equal(stream.segments[0].payload, channel)
+
+
+def test_both_zeros_of_mu_law_survive_a_wav(speech, tmp_path, write):
+    soundfile.write(tmp_path / "a.wav", speech[:8000], 8000, "ULAW")
+    codes = g711.encode(speech[:8000], "pcmu") ^ 1
+    assert np.array_equal(
+        read_payload(write("b.wav", (tmp_path / "a.wav").read_bytes()[:-8000] + codes.tobytes())), codes
+    )
+
+
+@pytest.mark.parametrize("law", ["pcmu", "pcma"])
+def test_expanded_g711_is_recognised(speech, tmp_path, law):
+    expanded = g711.decode(g711.encode(speech, law), law)
+    soundfile.write(tmp_path / "a.wav", expanded, 8000)
+    assert np.array_equal(g711.decode(read_payload(tmp_path / "a.wav", law), law), expanded)
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "subtype", "reason"),
+    [("a.wav", 16000, "PCM_16", "16000 Hz"), ("a.wav", 8000, "PCM_24", "24 bit"), ("a.wav", 8000, "FLOAT", "float"), ("a.ogg", 8000, "VORBIS", "Vorbis")],
+)  # fmt: skip
+def test_other_audio_is_unsupported(speech, tmp_path, name, rate, subtype, reason):
+    soundfile.write(tmp_path / name, speech[:8000], rate, subtype)
+    (stream,) = streams_of(tmp_path / name)
+    assert reason in stream.unsupported and not stream.segments
+
+
+def test_shorten_and_ciphertext_are_explained(write):
+    sphere = b"NIST_1A\n   1024\nsample_coding -s27 ulaw,embedded-shorten-v2.00\nend_head\n".ljust(2000)
+    assert "sph2pipe" in streams_of(write("a.sph", sphere))[0].unsupported
+    assert "encrypted" in streams_of(write("a.alaw", np.random.default_rng(0).bytes(80000)))[0].unsupported

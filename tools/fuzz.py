@@ -1,0 +1,111 @@
+"""Feed damaged files to our readers. Anything but streams or an InputError is a fault; its input is saved."""
+
+import argparse
+import io
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import build_captures as build
+import numpy as np
+import soundfile
+
+from keras_steg.codecs import g711
+from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs.g729.encoder import encode
+from keras_steg.codecs.g729.layout import parity_holds
+from keras_steg.errors import InputError
+from keras_steg.formats.codewords import format_codewords
+from keras_steg.formats.files import read_streams
+from keras_steg.formats.speech import read_speech
+
+SPEECH = Path(__file__).parents[1] / "samples" / "speech.flac"
+
+
+def serial(frames: np.ndarray) -> bytes:
+    bits = np.where(np.unpackbits(frames, axis=1), 0x81, 0x7F)
+    return np.hstack([np.tile([0x6B21, 80], (len(frames), 1)), bits]).astype("<u2").tobytes()
+
+
+def g729_wav(frames: np.ndarray, tag: int = 0x83) -> bytes:
+    form = tag.to_bytes(2, "little") + bytes.fromhex("0100 401f0000 e8030000 0a00 0000 0000")
+    body = b"WAVEfmt \x12\0\0\0" + form + b"data" + frames.size.to_bytes(4, "little") + frames.tobytes()
+    return b"RIFF" + len(body).to_bytes(4, "little") + body
+
+
+def seed_files() -> dict[str, bytes]:
+    speech = read_speech(SPEECH)[8000:16000]
+    frames, codes = encode(speech), g711.encode(speech, "pcmu")
+    invite = (build.START, build.sip("INVITE sip:x SIP/2.0", "one", media=build.CALLEE, rtpmap="96 G729/8000"))
+    call = [invite, *build.on_ethernet(build.packetise(frames, 96, csrcs=1, extension=bytes(4), padding=4))]
+    v6 = [(at, build.udp(packet, ("2001:db8::1", 4), ("2001:db8::2", 6))) for at, packet in build.packetise(codes, 0)]
+    tunnel = [(at, build.ip(bytes.fromhex("100022eb") + bytes(16) + frame, protocol=47)) for at, frame in call]
+    files = {"a.pcap": build.pcap(call), "a.pcapng": build.pcapng([(1, call), (101, v6 + tunnel)])}
+    files |= {
+        "a.g729": frames.tobytes(),
+        "a.bit": serial(frames[:9]),
+        "a.wav": g729_wav(frames),
+        "a.ulaw": codes.tobytes(),
+    }
+    files |= {f"{width}.txt": format_codewords(frames[:20], width) for width in (7, 15)}
+    for name, form, subtype in (("u.wav", "WAV", "ULAW"), ("a.flac", "FLAC", "PCM_16"), ("a.sph", "NIST", "ALAW")):
+        soundfile.write(buffer := io.BytesIO(), speech[:2000], 8000, subtype, format=form)
+        files[name] = buffer.getvalue()
+    return files
+
+
+def damaged(data: bytes, random: np.random.Generator) -> bytes:
+    changed = bytearray(data)
+    for _ in range(random.choice([1, 3, 30])):
+        at, size = int(len(changed) * random.random() ** 2), int(random.choice([1, 1, 2, 4, 40]))
+        other = int(random.integers(len(data)))
+        replacements = (
+            random.bytes(size),
+            random.bytes(size),
+            bytes(size),
+            b"\xff" * size,
+            b"",
+            data[other : other + 90],
+        )
+        changed[at : at + size] = replacements[random.choice(6, p=[0.3, 0.3, 0.15, 0.15, 0.05, 0.05])]
+    return bytes(changed[: random.integers(len(data))] if random.random() < 0.1 else changed)
+
+
+def check(name: str, data: bytes, chunk: int) -> None:
+    """Whatever a reader lets through must be fit for a model."""
+    try:
+        for stream in read_streams(iter([data[at : at + chunk] for at in range(0, len(data), chunk)]), name):
+            while stream and stream.segments:
+                segment, codec = stream.segments.pop(), CODECS[str(stream.codec)]
+                assert (segment.payload.dtype, segment.payload.shape[1:]) == (codec.dtype, codec.step_shape)
+                assert segment.start >= 0 and (codec.name != "g729" or parity_holds(segment.payload).all())
+    except InputError:
+        pass
+
+
+def cases(seed: int) -> Iterator[tuple[str, bytes, int]]:
+    random, files = np.random.default_rng(seed), seed_files()
+    while True:
+        for name, data in files.items():
+            yield name, damaged(data, random), int(random.choice([997, 2**20]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    end = time.monotonic() + args.seconds
+    for count, (name, data, chunk) in enumerate(cases(args.seed)):
+        if time.monotonic() > end:
+            print(f"{count} inputs, no fault")
+            return
+        try:
+            check(name, data, chunk)
+        except Exception:
+            Path(f"fault-{name}").write_bytes(data)
+            raise
+
+
+if __name__ == "__main__":
+    main()
