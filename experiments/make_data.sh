@@ -7,7 +7,7 @@ data=${KERAS_STEG_DATA:?set KERAS_STEG_DATA to the corpus folder}
 hard=(--conditions all --music runs/corpus/music --nonspeech-seconds 1200 --hold-out june,reno_project-system --seed 1)
 for_tables=(--every-rate --validation-share 1 --seed 2)
 
-[ $# -gt 0 ] || set -- g729 pcmu pcma pcm16 test-g729 test-pcmu
+[ $# -gt 0 ] || set -- g729 pcmu pcma pcm16 test-g729 test-pcmu test-pcma test-pcm16
 for name in "$@"; do
   out=runs/data/$name
   case $name in
@@ -21,8 +21,8 @@ for name in "$@"; do
     test-g729)
       keras-steg dataset "$data"/speech/test "$out" --methods qim,pitch \
         --rates 0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1 "${for_tables[@]}" ;;
-    test-pcmu)
-      keras-steg dataset "$data"/speech/test "$out" --codec pcmu --rates 0.01,0.1,0.3,1 "${for_tables[@]}" ;;
+    test-pcmu | test-pcma | test-pcm16)
+      keras-steg dataset "$data"/speech/test "$out" --codec "${name#test-}" --rates 0.01,0.1,0.3,1 "${for_tables[@]}" ;;
     *) echo "unknown data set: $name" >&2; exit 2 ;;
   esac
 done

@@ -38,7 +38,7 @@ V6 = ("2001:db8::1", 20000), ("2001:db8::2", 30000)
 
 def read(data, chunk=2**20, **options):
     chunks = (data[at : at + chunk] for at in range(0, len(data), chunk))
-    return [s for s in {id(s): s for s in read_streams(chunks, "x", **options) if s}.values()]
+    return list({id(s): s for s in read_streams(chunks, "x", **options) if s}.values())
 
 
 def stretches(stream):
@@ -79,20 +79,31 @@ LAYERS = {
     "vlan": (1, lambda p: ethernet(p, bytes.fromhex("81000005"))),
     "qinq": (1, lambda p: ethernet(p, bytes.fromhex("88a8000581000006"))),
     "mpls": (1, lambda p: bytes(12) + bytes.fromhex("8847 00010040 00011140") + p),
-    "pppoe": (1, lambda p: bytes(12) + struct.pack(">HHHHH", 0x8864, 0x1100, 1, len(p) + 2, 0x21 if p[0] < 0x60 else 0x57) + p),
+    "pppoe": (
+        1,
+        lambda p: bytes(12) + struct.pack(">HHHHH", 0x8864, 0x1100, 1, len(p) + 2, 0x21 if p[0] < 0x60 else 0x57) + p,
+    ),
     "cooked-1": (113, lambda p: bytes.fromhex("000000010006") + bytes(8) + ethertype(p) + p),
     "cooked-2": (276, lambda p: ethertype(p) + bytes.fromhex("00000000000100010006") + bytes(8) + p),
     "loopback": (0, lambda p: struct.pack("<I", 2 if p[0] < 0x60 else 30) + p),
     "raw": (101, lambda p: p),
-    "ip-options": (101, lambda p: with_hop_options(p) if p[0] >= 0x60 else b"\x46\0" + (len(p) + 4).to_bytes(2) + p[4:20] + b"\1" * 4 + p[20:]),
+    "ip-options": (
+        101,
+        lambda p: (
+            with_hop_options(p) if p[0] >= 0x60 else b"\x46\0" + (len(p) + 4).to_bytes(2) + p[4:20] + b"\1" * 4 + p[20:]
+        ),
+    ),
     "gre": (1, lambda p: gre("2000" + ethertype(p).hex() + "00000007")(p)),
     "gre-bridged": (1, lambda p: gre("00006558")(ethernet(p))),
     "erspan-1": (1, lambda p: gre("000088be")(ethernet(p))),
     "erspan-2": (1, lambda p: gre("100088be 00000001 10000001 00000000")(ethernet(p))),
     "erspan-3": (1, lambda p: gre("100022eb 00000001 20000001 00000000 00000000")(ethernet(p))),
     "erspan-3-platform": (1, lambda p: gre("100022eb 00000001 20000001 00000000 00000001" + "00" * 8)(ethernet(p))),
-    "vxlan": (1, lambda p: ethernet(udp(bytes.fromhex("0800000000002a00") + ethernet(p), target=("198.51.100.2", 4789)))),
-}  # fmt: skip
+    "vxlan": (
+        1,
+        lambda p: ethernet(udp(bytes.fromhex("0800000000002a00") + ethernet(p), target=("198.51.100.2", 4789))),
+    ),
+}
 
 
 @pytest.mark.parametrize("ends", [(CALLER, CALLEE), V6], ids=["v4", "v6"])
@@ -161,6 +172,11 @@ def test_a_very_late_packet_is_counted_once(sent):
     packets[50] = (packets[50][0] + 1, packets[50][1])
     (stream,) = read(pcap(sorted(packets)))
     assert (stream.frames, stream.lost) == (600, 0)
+
+
+def test_duplicates_that_come_seconds_later(sent):
+    packets = on_ethernet(packetise(sent))
+    assert_whole(pcap(sorted(packets + [(time + 4, data) for time, data in packets])), sent)
 
 
 def test_a_sender_that_starts_over_with_new_audio(frames):

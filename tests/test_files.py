@@ -65,6 +65,7 @@ def test_frames_that_a_recorder_zeroed_are_gaps(frames, write):
         ("a.wav", b"RIFF" + bytes(40), "not readable as audio"),
         ("a.txt", b"1 2 3 4\n5 6 7 8\n", "line 1 has 4 columns"),
         ("a.txt", b"1 2 3\n\n5 6\n", "line 3 is not 3 numbers"),
+        ("a.txt", b"n/a 2 3\n5 6 7\n", "line 1 is not 3 numbers"),
         ("a.txt", b"1 2 3\n5 32 7\n", "line 2: L2 can't be 32"),
         ("a.txt", b"1 2 3\n5 2.5 7\n", "line 2 holds a number that can't be a codeword"),
         ("a.txt", b"1 2 3 40 90 0 0\n", "line 1: the lags and fractions can't be coded"),
@@ -100,7 +101,7 @@ def test_codeword_text(frames, write, width, retype):
 
 
 def test_a_header_orders_the_columns(write):
-    stream = read_single_stream(write("a.csv", b"l3,l1,l2\n" + b"3,100,2\n" * 9))
+    stream = read_single_stream(write("a.csv", b"l3,note,l1,l2\n" + b"3,ok,100,2\n" * 9))
     assert layout.unpack(stream.segments[0].payload, stream.fields)[0].tolist() == [100, 2, 3]
 
 
@@ -130,8 +131,13 @@ def test_expanded_g711_is_recognised(speech, tmp_path, law):
 
 @pytest.mark.parametrize(
     ("name", "rate", "subtype", "reason"),
-    [("a.wav", 16000, "PCM_16", "16000 Hz"), ("a.wav", 8000, "PCM_24", "24 bit"), ("a.wav", 8000, "FLOAT", "float"), ("a.ogg", 8000, "VORBIS", "Vorbis")],
-)  # fmt: skip
+    [
+        ("a.wav", 16000, "PCM_16", "16000 Hz"),
+        ("a.wav", 8000, "PCM_24", "24 bit"),
+        ("a.wav", 8000, "FLOAT", "float"),
+        ("a.ogg", 8000, "VORBIS", "Vorbis"),
+    ],
+)
 def test_other_audio_is_unsupported(speech, tmp_path, name, rate, subtype, reason):
     soundfile.write(tmp_path / name, speech[:8000], rate, subtype)
     (stream,) = streams_of(tmp_path / name)

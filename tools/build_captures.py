@@ -52,8 +52,14 @@ def ethernet(packet: bytes, tags: bytes = b"") -> bytes:
 
 
 def packetise(
-    payload: np.ndarray, kind: int = 18, frames: int = 2, sequence: int = 0, timestamp: int = 0, start: float = START, **header: object
-) -> list[Timed]:  # fmt: skip
+    payload: np.ndarray,
+    kind: int = 18,
+    frames: int = 2,
+    sequence: int = 0,
+    timestamp: int = 0,
+    start: float = START,
+    **header: object,
+) -> list[Timed]:
     """RTP packets of G.729 frames or G.711 codes, `frames` of 10 ms in each."""
     data, size = payload.tobytes(), frames * (10 if payload.ndim == 2 else 80)
     return [

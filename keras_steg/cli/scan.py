@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     remote = Server(args.server, args.timeout).scoring if args.server else None
     with ExitStack() as stack:
         saver = stack.enter_context(Saver(args.save)) if args.save else None
-        scanner = Scanner(args.preset, remote, saver and saver.keep)
+        scanner = Scanner(args.preset, remote, saver.keep if saver else None)
         report = Report() if args.report else None
         long = STANDARD_INPUT not in paths and (total > _LONG_SCAN_BYTES or len(files) > _LONG_SCAN_FILES)
         update = stack.enter_context(progress_bar("Scanning", long))

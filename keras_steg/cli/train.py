@@ -3,13 +3,14 @@
 import json
 import sys
 from dataclasses import fields
+from typing import Any
 
 from absl import app, flags, logging
 
 from keras_steg.cli.data_flags import load_clips
 from keras_steg.cli.plugins import import_plugins
 from keras_steg.errors import InputError
-from keras_steg.training.settings import Settings
+from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
 
 _DEFAULT = Settings()
 flags.DEFINE_string("run", None, "The folder for checkpoints, TensorBoard logs and the preset.", required=True)
@@ -28,11 +29,12 @@ flags.DEFINE_float("weight_decay", _DEFAULT.weight_decay, "For each unit of lear
 flags.DEFINE_string("start_from", None, "A preset of the same model, to fine-tune.")
 flags.DEFINE_bool("xla", _DEFAULT.xla, "Compile the training step with XLA.")
 flags.DEFINE_integer("seed", _DEFAULT.seed, "Of the first weights and the batches.", 0)
+flags.DEFINE_integer("calibration_clips", CALIBRATION_CLIPS, "The most validation covers that set the thresholds.", 1)
 
 
 def _run(_: list[str]) -> None:
     logging.set_verbosity(logging.WARNING)
-    given = {field.name: flags.FLAGS[field.name].value for field in fields(Settings)}
+    given: dict[str, Any] = {field.name: flags.FLAGS[field.name].value for field in fields(Settings)}
     try:
         given |= {"arguments": json.loads(given["arguments"]), "seconds": tuple(map(float, given["seconds"]))}
     except ValueError as error:
@@ -42,7 +44,7 @@ def _run(_: list[str]) -> None:
         from keras_steg.training.run import train  # TensorFlow, once the flags are known to be right
 
         import_plugins(flags.FLAGS.plugin)
-        print(f"Wrote {train(Settings(**given), *clips, flags.FLAGS.run)}")
+        print(f"Wrote {train(Settings(**given), *clips, flags.FLAGS.run, flags.FLAGS.calibration_clips)}")
     except InputError as error:
         sys.exit(f"train: {error}")
 

@@ -24,7 +24,7 @@ def _tones(length: int, random: Random) -> np.ndarray:
 
 
 def _keypad(length: int, random: Random) -> np.ndarray:
-    audio, held = np.zeros(length), random.integers(400, 2400)
+    audio, held = np.zeros(length), int(random.integers(400, 2400))
     for start in range(0, length - held, held + random.integers(400, 2400)):
         pair = np.array([random.choice([697, 770, 852, 941]), random.choice([1209, 1336, 1477])])
         audio[start : start + held] = _chord(pair, held, random).sum(0)
@@ -32,7 +32,8 @@ def _keypad(length: int, random: Random) -> np.ndarray:
 
 
 def _sweep(length: int, random: Random) -> np.ndarray:
-    return np.sin(2 * np.pi * np.cumsum(np.geomspace(*random.uniform(80, 3800, 2), length)) / SAMPLE_RATE)
+    start, end = random.uniform(80, 3800, 2)
+    return np.sin(2 * np.pi * np.cumsum(np.geomspace(start, end, length)) / SAMPLE_RATE)
 
 
 def _buzz(length: int, random: Random) -> np.ndarray:

@@ -61,6 +61,7 @@ def read_colouring(path: Path) -> np.ndarray:
     colours, missing = np.zeros(_SHAPE, np.uint8), dict(places)
     for number, cells in rows:
         name, index, bit = (dict(zip(header, cells, strict=False)).get(column, "") for column in wanted)
+        index, bit = index.removesuffix(".0"), bit.removesuffix(".0")
         if bit not in ("0", "1") or (name, index) not in missing:
             raise InputError(f"{path}, line {number}: expected L1, L2 or L3, an index not yet given, and 0 or 1")
         colours[missing.pop((name, index))] = int(bit)

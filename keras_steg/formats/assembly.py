@@ -57,9 +57,10 @@ class Assembler:
         self._last: RtpPacket | None = None
         self._last_position = self._last_frames = 0
         self._joins = False  # whether audio that follows on from `_last` continues its segment
+        self.last_heard = float("inf")  # the time of the newest audio whose segment hasn't been ended
 
-    def take(self, items: list[Item], final: bool) -> list[Stream]:
-        """The parts that have ended or grown."""
+    def take(self, items: list[Item], final: bool, paused: bool = False) -> list[Stream]:
+        """The parts that have ended or grown. `paused` ends the current segment."""
         for encoding, run in groupby(items, lambda item: self._encoding_of(item[0])):
             if encoding in NOT_AUDIO:
                 for packet, missing in run:
@@ -73,6 +74,10 @@ class Assembler:
                 self._encoding, self._encrypted = encoding, False
             self._undecided.extend(run)
         self._decide(final)
+        if paused:
+            self._joins, self.last_heard = False, float("inf")
+            if self._part and not self._part.unsupported:
+                self._part.segments.append(Segment(self._last_position, CODECS[self._encoding].from_bytes(b"")))
         if final:
             if not self._encoding and self._others:
                 self._open(self._others[0], None, "it holds only DTMF events or comfort noise")
@@ -174,6 +179,7 @@ class Assembler:
                 part.lost += sent - frames
                 part.note = "the capture kept only the start of its packets (a short snaplen)"
             self._last, self._last_position, self._last_frames = packet, position, sent
+            self.last_heard = packet.time
             self._joins = not damaged and len(packet.payload) == sent * size
         part.frames = (part.frames or 0) + received
         for position, follows, packets in runs:
@@ -185,8 +191,8 @@ class Assembler:
     def _place(self, packet: RtpPacket, part: Stream) -> tuple[int, bool]:
         """The packet's position in frames, and whether it follows the last without a gap. Counts what was lost."""
         last, missing, self._missing = self._last, self._missing, 0
-        if last is None:
-            return 0, False
+        if last is None:  # SID frames may have come first
+            return max(round((packet.time - (part.start or packet.time)) * FRAMES_PER_SECOND), 0), False
         step, end = packet.timestamp - last.timestamp & 0xFFFFFFFF, self._last_position + self._last_frames
         if step == self._last_frames * FRAME:
             return end, self._joins

@@ -74,7 +74,7 @@ def _channels(data: bytes) -> Iterator[Stream]:
         else:
             sound.seek(0)
             start, blocks = file.tell(), list(iter(lambda: sound.buffer_read(2**20, "int16")[:], b""))
-            samples = np.frombuffer(b"".join(blocks), np.int16)
+            samples: np.ndarray = np.frombuffer(b"".join(blocks), np.int16)
             if not len(samples):
                 raise InputError("holds no samples")
             if codec != PCM16.name:  # the stored codes, as decoding would merge µ-law's two zeros

@@ -20,6 +20,7 @@ IDLE_SECONDS = {"file": 120.0, "live": 30.0}
 _HUNG_UP_IDLE_SECONDS = 1.0
 _PACKETS_AT_A_TIME = 100  # of one stream in a file; fewer would spend the time on NumPy's overhead
 _LIVE_SECONDS_AT_A_TIME = 0.1
+_PAUSE_SECONDS = 0.5
 _MAX_CANDIDATES = 100_000
 _CANDIDATE_PACKETS = 16
 
@@ -29,7 +30,7 @@ _STATIC_TYPES = {
     12: "qcelp", 13: "cn", 14: "mpa", 15: "g728", 18: "g729", 26: "jpeg", 31: "h261", 32: "mpv", 33: "mp2t", 34: "h263",
 }  # fmt: skip
 _ALIASES = {"g729a": "g729", "g729b": "g729", "g729ab": "g729", "g.729": "g729", "g.729a": "g729", "g.729b": "g729"}
-_EVENT_BYTES = 4  # RFC 4733
+_EVENT_BYTES = (1, 4, 8, 14)  # a keep-alive, and RFC 4733's events, bare and with SRTP's tags
 
 
 def _address(endpoint: Endpoint) -> str:
@@ -64,18 +65,22 @@ class _Flow:
 
     def _encoding(self, packet: RtpPacket) -> str:
         kind = packet.payload_type
+        if not packet.size:  # a keep-alive
+            return "telephone-event"
         if name := self._by_hand.get(kind) or self._encodings.get(kind) or _STATIC_TYPES.get(kind):
             return "telephone-event" if name.startswith(("telephone-event", "cn/")) else _ALIASES.get(name, name)
-        if packet.size <= _EVENT_BYTES:  # an event or a keep-alive
-            return "telephone-event"
-        return str(kind)
+        return "telephone-event" if packet.size in _EVENT_BYTES else str(kind)
 
-    def streams(self, final: bool) -> Iterator[Stream]:
-        if final:
+    def has_paused(self, now: float) -> bool:
+        """A live stream's last words shouldn't wait for its next ones to be judged."""
+        return not self.sequencer.ready and now - self._assembler.last_heard > _PAUSE_SECONDS
+
+    def streams(self, final: bool, paused: bool = False) -> Iterator[Stream]:
+        if final or paused:
             self.sequencer.flush()
         self.consult_signalling()
         items, self.sequencer.ready, self.handed_over = self.sequencer.ready, [], self.seen
-        for stream in self._assembler.take(items, final):
+        for stream in self._assembler.take(items, final, paused):
             stream.call = self.call
             yield stream
 
@@ -107,6 +112,8 @@ class _Demultiplexer:
                 self._live and flow.sequencer.ready and now - flow.handed_over >= _LIVE_SECONDS_AT_A_TIME
             ):
                 yield from flow.streams(final=False)
+            if self._live and key in self._flows and flow.has_paused(now):
+                yield from flow.streams(final=False, paused=True)
         self._hung_up.clear()
 
     def _route(self, packets: Packets) -> Iterator[Stream]:

@@ -26,29 +26,41 @@ def is_text(head: bytes) -> bool:
     return not _CONTROL.search(head) and numeric > len(head) / 2
 
 
+def _layout(header: list[str], line: int, width: int) -> tuple[tuple[str, ...], list[int]]:
+    """The fields that the file holds, and their columns: by the header if it names them, else by their number."""
+    header = [cell.upper() for cell in header]
+    if len(header) == width and set(header) & {*layout.FIELDS, *_LAGS}:
+        for names in reversed(FORMS.values()):
+            if all(header.count(name) == 1 for name in names):
+                return names, [header.index(name) for name in names]
+        raise InputError(f"has the columns {' '.join(header)}, without all of L1 L2 L3 or of P1 P2")
+    if width not in FORMS:
+        raise InputError(f"line {line} has {width} columns; codeword text has 2, 3, 5, 7 or 15")
+    return FORMS[width], list(range(width))
+
+
+def _is_data(cells: list[str]) -> bool:
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > max(len(cells), 2)
+
+
 def _numbers(data: bytes) -> tuple[list[int], np.ndarray, tuple[str, ...]]:
-    """Line numbers, values and column names. Lines above the first row of numbers are a title or a header."""
+    """Line numbers, values and column names. Lines above the first that is mostly numbers are a title or a header."""
     rows = [(number, cells) for number, cells in text_tables.rows(data) if not cells[0].startswith("#")]
-    first = next(
-        (place for place, (_, cells) in enumerate(rows) if len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))), None
-    )
+    first = next((place for place, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise InputError("is text, but has no rows of codewords in UTF-8 or ASCII")
-    width, header = len(rows[first][1]), tuple(cell.upper() for cell in rows[first - 1][1]) if first else ()
-    if width not in FORMS:
-        raise InputError(f"line {rows[first][0]} has {width} columns; codeword text has 2, 3, 5, 7 or 15")
-    named = sorted(header) == sorted(FORMS[width])
-    if not named and len(header) == width and set(header) <= {*layout.FIELDS, *_LAGS}:
-        raise InputError(f"has the columns {' '.join(header)}; expected {' '.join(FORMS[width])}")
-    lines, cells = zip(*rows[first:], strict=True)
+    header, rows, width = rows[first - 1][1] if first else [], rows[first:], len(rows[first][1])
+    names, chosen = _layout(header, rows[0][0], width)
     try:
-        values = np.array(cells, float)
-    except ValueError:
-        line = next(n for n, row in rows[first:] if len(row) != width or not all(map(_NUMBER.fullmatch, row)))
-        raise InputError(f"line {line} is not {width} numbers, as the lines before it are") from None
+        values = np.array([cells for _, cells in rows], object)[:, chosen].astype(float)
+    except (ValueError, IndexError):
+        line = next(
+            n for n, cells in rows if len(cells) != width or not all(_NUMBER.fullmatch(cells[c]) for c in chosen)
+        )
+        raise InputError(f"line {line} is not {width} numbers") from None
     if (odd := (values != np.rint(values.clip(-1e6, 1e6))).any(1)).any():
-        raise InputError(f"line {lines[odd.argmax()]} holds a number that can't be a codeword")
-    return list(lines), values.astype(int), header if named else FORMS[width]
+        raise InputError(f"line {rows[odd.argmax()][0]} holds a number that can't be a codeword")
+    return [number for number, _ in rows], values.astype(int), names
 
 
 def _pitch_indices(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ from keras_steg.formats.stream import Stream
 from keras_steg.formats.suffixes import AUDIO_SUFFIXES, RAW_CODECS
 
 MAX_FILE_BYTES = 2**30  # of anything but a capture: 18 hours of 16-bit audio
-MAX_TEXT_BYTES = 2**27
+MAX_TEXT_BYTES = 2**26  # four hours of all 15 fields
 _HEAD_BYTES = 4096
 
 

@@ -6,8 +6,8 @@ from keras_steg.formats.rtp import RtpPacket
 
 _WAIT_SECONDS = 0.25  # for a packet that is overdue
 _MAX_WAITING = 64
-_DUPLICATE_SECONDS = 2.0  # the same packet any later is a sender starting over, on the same silence
-_REMEMBERED = 256
+_LATE_SECONDS = 2.0
+_REMEMBERED = 1024
 _MAX_DROPOUT = 3000  # RFC 3550's: a longer leap is a restart, not loss
 
 
@@ -28,13 +28,16 @@ class Sequencer:
     def add(self, packet: RtpPacket) -> None:
         sequence, time = packet.sequence, packet.time
         slot, fingerprint = sequence % _REMEMBERED, hash(packet[3:])
-        if self._prints[slot] == fingerprint and abs(time - self._times[slot]) < _DUPLICATE_SECONDS:
-            return
+        if self._prints[slot] == fingerprint:
+            # Much later, a sender that started over may send the same silence under the same numbers.
+            may_be_new = sequence == self._expected or packet.payload[:10] == packet.payload[-10:]
+            if not may_be_new or abs(time - self._times[slot]) < _LATE_SECONDS:
+                return
         self._prints[slot], self._times[slot] = fingerprint, time
         if sequence == self._expected and not self._waiting:
             self.ready.append((packet, 0))
             self._expected = sequence + 1 & 0xFFFF
-        elif sequence in self._given_up and time - self._given_up.pop(sequence) < _DUPLICATE_SECONDS:
+        elif sequence in self._given_up and time - self._given_up.pop(sequence) < _LATE_SECONDS:
             self.ready.append((packet, -1))
         else:
             if sequence in self._waiting or (self._expected is not None and distance(sequence, self._expected) < 0):

@@ -14,9 +14,9 @@ PAST = MAX_LAG + 1 + INTERPOLATION_REACH
 REACHED = SUBFRAME + 2 * INTERPOLATION_REACH  # past samples that a subframe's interpolation reads
 _UNROLLED = 10  # subframes in one turn of the loop, which copies its whole output on every turn
 
-_ALL_LAGS = np.arange(MAX_LAG + 2)[:, None]
+_ALL_LAGS = np.maximum(np.arange(MAX_LAG + 2), 1)[:, None]  # a lag of 0 only pads the loop
 _REACH = np.arange(REACHED) - INTERPOLATION_REACH - _ALL_LAGS  # [lag, sample], from the subframe's start
-_REPEATING = np.where(_REACH < 0, _REACH, _REACH % np.maximum(_ALL_LAGS, 1) - _ALL_LAGS)
+_REPEATING = np.where(_REACH < 0, _REACH, _REACH % _ALL_LAGS - _ALL_LAGS)
 _INTERPOLATION = np.hstack(
     [np.stack([np.pad(taps, (n, SUBFRAME - 1 - n)) for n in range(SUBFRAME)], 1) for taps in tables.INTERPOLATION_TAPS]
 )  # [REACHED, fraction and sample]
@@ -112,5 +112,5 @@ def one_lag_ago(excitation: tf.Tensor, lag: tf.Tensor) -> tf.Tensor:
     """For each subframe, the REACHED samples around its lag."""
     batch, count = tf.shape(lag)[0], tf.shape(lag)[1]
     samples = tf.pad(tf.reshape(excitation, [batch, -1]), [[0, 0], [PAST, 0]])
-    places = column(SUBFRAME * tf.range(count) - lag) + tf.constant(PAST + _REACH[0], tf.int32)
+    places = column(SUBFRAME * tf.range(count) - lag) + tf.range(REACHED) + (PAST - INTERPOLATION_REACH)
     return tf.gather(samples, places, batch_dims=1)

@@ -50,7 +50,7 @@ def _clean_rates(streams: list[CleanStream], methods: tuple[str, ...]) -> dict[s
     highest = np.zeros(len(methods), int)
     for parts in by_talker.values():
         if sum(blocks.speech.sum() for blocks in parts) >= _TALKER_SECONDS * FRAMES_PER_SECOND:
-            highest = np.maximum(highest, sum(blocks.likelihood.sum(0) for blocks in parts).argmax(-1))
+            highest = np.maximum(highest, np.sum([blocks.likelihood.sum(0) for blocks in parts], 0).argmax(-1))
     return dict(zip(methods, RATES[np.minimum(highest, len(RATES) - 2)].tolist(), strict=True))
 
 

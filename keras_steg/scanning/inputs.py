@@ -35,7 +35,7 @@ def _failing(path: str, cause: str) -> Input:
 
 def expand(paths: Iterable[str | os.PathLike]) -> Iterator[str | OSError]:
     """Folders become the files in them, at any depth, without hidden ones."""
-    for path in map(os.fspath, paths):
+    for path in (os.fsdecode(path) for path in paths):
         if path == STANDARD_INPUT or not Path(path).is_dir():
             yield path
             continue

@@ -46,7 +46,8 @@ def score(likelihood: np.ndarray, clean_rate: float, total: int | None = None) -
 
 def spans(likelihood: np.ndarray, clean_rate: float, threshold: float) -> list[Span]:
     """The stretches that pass the threshold, each with the edges that fit it best."""
-    found, unexplored = [], [(0, len(likelihood))]
+    found: list[Span] = []
+    unexplored = [(0, len(likelihood))]
     while unexplored and len(found) < _MAX_SPANS:
         low, high = unexplored.pop(0)
         part = likelihood[low:high]

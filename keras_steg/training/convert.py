@@ -29,4 +29,6 @@ def to_litert(model: keras.Model) -> bytes:
     archive.add_endpoint("serve", scoring_function(model), [tf.TensorSpec(shape, model.input.dtype, "payload")])
     with TemporaryDirectory() as folder:
         archive.write_out(folder, verbose=False)
-        return tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=["serve"]).convert()
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=["serve"])
+        converter._experimental_enable_dynamic_update_slice = True  # halves a recurrent layer's time
+        return converter.convert()

@@ -22,7 +22,6 @@ from keras_steg.scanning import calibration
 from keras_steg.scanning.scoring import Scorer
 from keras_steg.training.convert import to_litert
 
-_MOST_CALIBRATION_CLIPS = 6000
 _LOG = logging.getLogger(__name__)
 
 
@@ -46,9 +45,9 @@ def load_model(preset: str | Path) -> Any:
     return model
 
 
-def _calibrate(detector: Detector, validation: Clips) -> Thresholds:
+def _calibrate(detector: Detector, validation: Clips, most: int) -> Thresholds:
     covers = validation.where(validation.manifest["label"] == 0)
-    covers = covers.where(covers.manifest.index % -(-len(covers.manifest) // _MOST_CALIBRATION_CLIPS) == 0)
+    covers = covers.where(covers.manifest.index % -(-len(covers.manifest) // most) == 0)
     scorer, payloads, rate = Scorer(detector), covers.payloads(), calibration.DEFAULT_FALSE_ALARM_RATE
     streams = [replace(Stream.whole(covers.codec.name, payload), fields=covers.fields) for payload in payloads]
     analyses = zip(covers.manifest["talker"], calibration.analyse(scorer, streams), strict=True)
@@ -60,8 +59,8 @@ def _calibrate(detector: Detector, validation: Clips) -> Thresholds:
     return replace(thresholds, windows=calibration.window_thresholds(detector, payloads, rate))
 
 
-def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Path) -> None:
-    """Thresholds are set on the validation covers."""
+def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Path, calibration_clips: int) -> None:
+    """Thresholds are set on at most `calibration_clips` of the validation covers."""
     with staged(folder) as draft:
         draft.mkdir()
         if isinstance(model, keras.Model):
@@ -71,7 +70,7 @@ def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Pa
             (draft / presets.CONVERTED).write_bytes(to_litert(uncompiled))
             config = replace(config, steps=model.input.shape[1])
             presets.write_config(draft, config)
-            config = replace(config, thresholds=_calibrate(Detector(draft), validation))
+            config = replace(config, thresholds=_calibrate(Detector(draft), validation, calibration_clips))
         else:
             np.savez_compressed(draft / presets.ARRAYS, **model.arrays)
         presets.write_config(draft, config)

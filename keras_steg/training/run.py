@@ -16,7 +16,7 @@ from keras_steg.presets.config import PresetConfig
 from keras_steg.training.fit import fit
 from keras_steg.training.fit_svm import fit_svm
 from keras_steg.training.preset import build_model, load_model, write_preset
-from keras_steg.training.settings import Settings
+from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
 
 
 def _has_nonspeech(clips: Clips) -> bool:
@@ -50,7 +50,9 @@ def _claim(run: Path, recipe: dict[str, Any]) -> None:
     write_bytes(record, described)
 
 
-def train(settings: Settings, clips: Clips, validation: Clips, run: Path | str) -> Path:
+def train(
+    settings: Settings, clips: Clips, validation: Clips, run: Path | str, calibration_clips: int = CALIBRATION_CLIPS
+) -> Path:
     """Train, or resume, in the folder `run`. Returns the preset that is written there."""
     run, config = Path(run), _describe(settings, clips)
     _claim(run, config.recipe)
@@ -63,5 +65,5 @@ def train(settings: Settings, clips: Clips, validation: Clips, run: Path | str) 
             fit(model, clips, validation, settings, run)
         else:
             fit_svm(model, clips, settings)
-        write_preset(model, config, validation, preset)
+        write_preset(model, config, validation, preset, calibration_clips)
     return preset

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+CALIBRATION_CLIPS = 6000
+
 
 @dataclass(frozen=True)
 class Settings:

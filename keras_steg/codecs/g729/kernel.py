@@ -7,7 +7,7 @@ from keras_steg.codecs.g729.tables import ORDER, SUBFRAME
 
 kernel = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 # For functions that allocate nothing: counting references to their array slices would double the encoder's time.
-inner_kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
+inner_kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
 @inner_kernel

@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from keras_steg.codecs.g729 import bcg729, ffmpeg, layout
+from keras_steg.data import Clips, Recipe, build_dataset, make_dataset
+from keras_steg.data.corpus import validation_talkers
+from keras_steg.data.recipe import CONDITIONS, ENCODERS
+from keras_steg.data.shards import CARRIER
+from keras_steg.embed import Scheme, extract
+from keras_steg.embed.keys import keystream
+from keras_steg.errors import InputError
+from keras_steg.formats.codewords import format_codewords
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_the_manifest_is_split_by_talker(dataset):
+    manifest = pd.read_csv(dataset / "manifest.csv")
+    assert len(manifest) == 6 * 5 and set(manifest["split"]) == {"train", "validation"}
+    assert (manifest.groupby("talker")["split"].nunique() == 1).all()
+
+
+def test_a_talker_keeps_its_side_when_others_join():
+    names = [f"t{number}" for number in range(400)]
+    assert validation_talkers(names[:200], 0.15) == validation_talkers(names, 0.15) & set(names[:200])
+    assert 40 < len(validation_talkers(names, 0.15)) < 80
+
+
+def test_each_clip_holds_what_its_row_says(dataset):
+    clips = Clips.from_dataset(dataset)
+    for row, payload in zip(clips.manifest.itertuples(), clips.payloads(), strict=True):
+        marked = clips.marks[row.offset : row.offset + row.length] & CARRIER > 0
+        assert marked.any() == bool(row.label)
+        if row.label:
+            scheme = Scheme(row.method, row.rate, row.key)
+            bits = extract(payload, scheme)
+            assert np.array_equal(marked, scheme.carriers(row.length))
+            assert np.array_equal(bits, keystream(row.key, "whitening", len(bits)))
+
+
+def test_the_seed_decides_every_byte_on_any_number_of_cores(corpus, tmp_path):
+    hard = {"conditions": CONDITIONS if ffmpeg.available() else CONDITIONS[:7], "nonspeech_seconds": 60}
+    hard |= {"encoders": ENCODERS if bcg729.available() else ENCODERS[:2], "methods": ("qim+pitch",), "copies": 2}
+    for name, seed, workers in (("a", 1, 1), ("b", 1, 2), ("c", 2, 1)):
+        build_dataset([corpus], tmp_path / name, Recipe(seed=seed, **hard), workers=workers)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert not set(contents(tmp_path / "a").values()) & set(contents(tmp_path / "c").values())
+
+
+def test_an_interrupted_run_resumes_and_other_folders_are_left_alone(cli, corpus, tmp_path):
+    command = ("dataset", corpus, tmp_path / "out", "--codec", "pcma", "--workers", 1)
+    assert cli(*command)[0] == 0
+    whole = contents(tmp_path / "out")
+    for name in ("manifest.csv", "train-00000-000.npz"):
+        (tmp_path / "out" / name).unlink()
+    with pytest.raises(InputError, match="not a finished data set"):
+        Clips.from_dataset(tmp_path / "out")
+    assert cli(*command)[0] == 0 and contents(tmp_path / "out") == whole
+    status, _, errors = cli(*command, "--seed", 5)
+    assert status == 1 and "is not empty" in errors and contents(tmp_path / "out") == whole
+
+
+def test_a_bad_recording_is_named(cli, write, tmp_path):
+    write("bad.wav", b"no audio")
+    status, _, errors = cli("dataset", tmp_path, tmp_path.with_name("bad-out"), "--workers", 1)
+    assert status == 1 and "bad.wav: not readable as audio" in errors
+
+
+def test_text_output_loads_again(cli, corpus, tmp_path):
+    assert cli("dataset", corpus, tmp_path, "--methods", "qim", "--rates", 1, "--text", 7, "--workers", 1)[0] == 0
+    text = Clips.from_folders(tmp_path / "text-7/train/cover", {"qim": tmp_path / "text-7/train/qim-100"})
+    shards = Clips.from_dataset(tmp_path, "train")
+    shards = shards.where(shards.manifest["label"] == 1)
+    read = text.where(text.manifest["label"] == 1).windows(100)
+    assert np.array_equal(layout.unpack(read, text.fields), layout.unpack(shards.windows(100), text.fields))
+
+
+def test_the_pipeline_gives_balanced_windows_of_the_right_clips(dataset):
+    clips = Clips.from_dataset(dataset, "train")
+    batches = make_dataset(clips, (1.0, 0.5), 8, ["stego", "qim", "evidence"], with_fields=True)
+    for (inputs, labels), shape in zip(batches.take(2).as_numpy_iterator(), [(8, 100, 10), (16, 50, 10)], strict=True):
+        assert inputs["frames"].shape == shape and labels["stego"].mean() == 0.5
+        assert np.array_equal(inputs["fields"], layout.unpack(inputs["frames"]))
+        assert np.array_equal(labels["evidence"][..., 0].any(1), labels["qim"])
+        for window, stego, qim in zip(inputs["frames"], labels["stego"], labels["qim"], strict=True):
+            method = "qim" if qim else "pitch" if stego else "cover"
+            own = clips.where(clips.manifest["method"] == method).payloads()
+            assert any(window.tobytes() in payload.tobytes() for payload in own)
+
+
+def test_the_pipeline_resumes_at_any_batch(dataset):
+    clips = Clips.from_dataset(dataset)
+    first, second = (windows for windows, _ in make_dataset(clips, batch_size=4).take(2))
+    assert np.array_equal(next(iter(make_dataset(clips, batch_size=4, first_batch=1)))[0], second)
+    assert not np.array_equal(first, second)
+
+
+def test_the_pipeline_checks_the_bitstream(dataset):
+    clips = Clips.from_dataset(dataset)
+    with pytest.raises(InputError, match="as long as a window of 9 s"):
+        make_dataset(clips, 9)
+    clips.payload[::50] = 0
+    with pytest.raises(InputError, match=r"a\.wav: a frame fails its parity check"):
+        make_dataset(clips)
+
+
+def test_a_users_own_folders(tmp_path, frames, stego_frames):
+    for name, payload in (("cover", frames), ("stego", stego_frames)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.g729").write_bytes(payload[:200].tobytes())
+        (tmp_path / name / "2.g729a").write_bytes(format_codewords(payload[200:400], 15))
+    clips = Clips.from_folders(tmp_path / "cover", {"qim": tmp_path / "stego"})
+    assert np.array_equal(clips.payload, np.concatenate([frames[:400], stego_frames[:400]]))
+    assert clips.manifest.groupby("split")["label"].sum().tolist() == [1, 1]
+    assert next(iter(make_dataset(clips, batch_size=4)))[0].shape == (4, 100, 10)

@@ -1,0 +1,141 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+import keras_steg
+from keras_steg import Detector
+from keras_steg.data import Clips
+from keras_steg.errors import InputError
+from keras_steg.models import build_cmferm
+from keras_steg.presets.config import SHIPPED, read_config, shipped_presets
+from keras_steg.serving.export import export
+from keras_steg.training.evaluate import equal_error_accuracy, evaluate
+from keras_steg.training.fit import fit
+from keras_steg.training.run import train
+from keras_steg.training.settings import Settings
+
+PLUGIN = (ROOT / "docs/zoo.md").read_text().split("```python\n# my_model.py\n")[-1].split("```")[0]
+
+
+@pytest.fixture(scope="module")
+def clips(dataset):
+    return Clips.from_dataset(dataset, "train"), Clips.from_dataset(dataset, "validation")
+
+
+def script(name, *flags):
+    return subprocess.run([sys.executable, ROOT / "experiments" / name, *flags], capture_output=True, text=True)
+
+
+def test_the_scripts_train_and_evaluate_the_docs_own_model(dataset, tmp_path, write, frames):
+    flags = [f"--data={dataset}", f"--run={tmp_path}/run", f"--plugin={write('my_model.py', PLUGIN.encode())}"]
+    done = script("train.py", *flags, "--model=mine", "--methods=qim", "--epochs=1", "--steps_per_epoch=150")
+    assert done.returncode == 0, done.stderr
+    assert list((tmp_path / "run/logs/train").glob("events.*"))
+    assert keras_steg.scan(write("a.g729", frames), preset=tmp_path / "run/preset")[0]["verdict"] != "error"
+
+    done = script(
+        "evaluate.py", f"--data={dataset}", f"--preset={tmp_path}/run/preset", "--preset=g729", f"--out={tmp_path}"
+    )
+    assert done.returncode == 0, done.stderr
+    results = pd.read_csv(tmp_path / "results.csv").query("method == 'qim' and rate == 1 and seconds == 1")
+    assert len(results) == 2 and (results["equal_error"] >= 80).all()
+    assert (tmp_path / "by-rate.png").stat().st_size and (tmp_path / "by-length.png").stat().st_size
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(clips, tmp_path, monkeypatch):
+    settings = Settings("cmferm", batch_size=4, seconds=(0.2,), epochs=2, steps_per_epoch=3)
+
+    def weights(run):
+        keras.utils.set_random_seed(0)
+        fit(model := build_cmferm(filters=4, dropout=0), *clips, settings, tmp_path / run)
+        return np.concatenate([values.ravel() for values in model.get_weights()])
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(keras.callbacks.TensorBoard, "on_epoch_end", interrupt)
+        weights("resumed")
+    assert (tmp_path / "resumed/checkpoint.weights.h5").exists()
+    assert np.allclose(weights("resumed"), weights("whole"), atol=1e-6)
+
+
+def test_a_fixed_length_model_says_which_length_it_takes(clips, frames, tmp_path):
+    from session import Session
+
+    settings = Settings("fsm", seconds=(0.2,), batch_size=4, epochs=1, steps_per_epoch=2)
+    preset = train(settings, *clips, tmp_path)
+    with pytest.raises(InputError, match="exactly 20"):
+        Detector.from_preset(preset).predict(frames[None, :30])
+    with pytest.raises(InputError, match="other settings"):
+        train(replace(settings, seed=1), *clips, tmp_path)
+    served = Session(export(preset, tmp_path / "served")).run([frames[:count].tobytes() for count in (20, 19, 21)])
+    assert served["status"].tolist() == [0, 5, 4]
+
+
+@pytest.mark.parametrize("name", ["idc", "ss_qccn", "ccn", "ensemble"])
+def test_svm_baselines_learn_and_store_plain_arrays(clips, tmp_path, name):
+    preset = train(Settings(name, batch_size=200), *clips, tmp_path)
+    rows = evaluate(preset, clips[0], [1.0]).set_index(["method", "rate"])
+    assert rows["accuracy"]["pitch" if name == "ccn" else "qim", 1] > 75
+    with pytest.raises(InputError, match="SVM baseline"):
+        Detector.from_preset(preset)
+
+
+def test_a_model_names_the_fields_that_the_files_lack(clips, tmp_path):
+    with pytest.raises(InputError, match="cmferm needs fields that the files lack: P1 P2"):
+        train(Settings("cmferm"), replace(clips[0], fields=("L1", "L2", "L3")), clips[1], tmp_path)
+
+
+def test_equal_error_accuracy():
+    assert equal_error_accuracy(np.arange(10), np.arange(10) + 6) == 80
+    assert equal_error_accuracy(np.zeros(10), np.zeros(10)) == 50
+
+
+@pytest.mark.parametrize("name", shipped_presets())
+def test_every_shipped_preset_comes_from_its_flag_file(name):
+    def lines(path):
+        for line in path.read_text().splitlines():
+            yield from lines(ROOT / line[11:]) if line.startswith("--flagfile=") else [line]
+
+    given = dict(line[2:].partition("=")[::2] for line in lines(ROOT / f"experiments/flags/{name}.flags"))
+    trained = read_config(SHIPPED / name).recipe["training"]
+    for key in trained.keys() & given.keys() - {"xla"}:
+        text = f"[{given[key]}]" if key == "seconds" else given[key]
+        assert trained[key] == (text if isinstance(trained[key], str) else json.loads(text))
+    assert "seed" in given and "## Results" in (SHIPPED / name / "README.md").read_text()
+
+
+def test_the_default_preset_is_small():
+    assert sum(path.stat().st_size for path in (SHIPPED / "g729").iterdir()) < 2_000_000
+
+
+def test_damaged_and_newer_presets_are_refused_by_name(tmp_path):
+    folder = shutil.copytree(SHIPPED / "g729", tmp_path / "copy")
+    (folder / "model.tflite").write_bytes(b"other")
+    with pytest.raises(InputError, match=r"copy: model\.tflite doesn't match"):
+        Detector.from_preset(folder)
+    (folder / "config.json").write_text('{"format_version": 2}')
+    with pytest.raises(InputError, match="copy: its format 2 is newer"):
+        Detector.from_preset(folder)
+
+
+@pytest.mark.parametrize(
+    ("windows", "message"),
+    [
+        (np.zeros((1, 100, 10)), r"expected uint8 \[batch, time, 10\], received float64"),
+        (np.zeros((1, 9, 10), np.uint8), "at least 10"),
+        (np.zeros((1, 10, 10), np.uint8), "parity"),
+    ],
+)
+def test_predict_refuses_what_it_cannot_score(windows, message):
+    with pytest.raises(InputError, match=message):
+        Detector.from_preset("g729").predict(windows)
