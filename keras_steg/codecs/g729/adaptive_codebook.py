@@ -3,6 +3,7 @@
 import numpy as np
 
 from keras_steg.codecs.g729.kernel import convolve, copy, dot, inner_kernel
+from keras_steg.codecs.g729.lanes import inner_product, weighted_sum
 from keras_steg.codecs.g729.lsf_quantiser import FREE
 from keras_steg.codecs.g729.tables import INTERPOLATION_REACH, INTERPOLATION_TAPS, MAX_LAG, MIN_LAG, SUBFRAME
 
@@ -23,12 +24,7 @@ def interpolate(excitation: np.ndarray, lag: int, fraction: int, vector: np.ndar
     """Eq. 40, into `vector` and over the subframe's excitation, where short lags read it again."""
     taps, past = INTERPOLATION_TAPS[fraction + 1], excitation[PAST - lag - INTERPOLATION_REACH :]
     current = excitation[PAST:]
-    for n in range(SUBFRAME):
-        vector[n] = 0
-    for i in range(_TAPS):
-        tap, shifted = taps[i], past[i:]
-        for n in range(SUBFRAME):
-            vector[n] += tap * shifted[n]
+    weighted_sum(taps, _TAPS, past, 1, vector)
     copy(vector, current, SUBFRAME)
     for n in range(lag - INTERPOLATION_REACH, SUBFRAME):
         current[n] = vector[n] = dot(taps, past[n:], _TAPS)
@@ -37,11 +33,11 @@ def interpolate(excitation: np.ndarray, lag: int, fraction: int, vector: np.ndar
 @inner_kernel
 def _match(candidate: np.ndarray, backward: np.ndarray, response: np.ndarray, exact: bool, spare: np.ndarray) -> float:
     """Eq. A.7, or with `exact` the full criterion of eq. 37."""
-    correlation = dot(backward, candidate, SUBFRAME)
+    correlation = inner_product(backward, candidate)
     if not exact:
         return float(correlation)
     convolve(candidate, response, spare)
-    return correlation / np.sqrt(dot(spare, spare, SUBFRAME) + 0.01)
+    return correlation / np.sqrt(inner_product(spare, spare) + 0.01)
 
 
 @inner_kernel

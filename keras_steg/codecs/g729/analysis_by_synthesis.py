@@ -5,7 +5,8 @@ import numpy as np
 from keras_steg.codecs.g729.adaptive_codebook import PAST, best_fraction, best_lag, lag_index, search_range
 from keras_steg.codecs.g729.fixed_codebook import search_pulses, sharpen
 from keras_steg.codecs.g729.gain_quantiser import ERROR_AT_START_DB, quantise_gains
-from keras_steg.codecs.g729.kernel import all_pole, convolve, copy, dot, filter_backwards, kernel
+from keras_steg.codecs.g729.kernel import all_pole, convolve, copy, filter_backwards, kernel
+from keras_steg.codecs.g729.lanes import add_scaled, inner_product
 from keras_steg.codecs.g729.lsf_quantiser import FREE
 from keras_steg.codecs.g729.tables import MAX_FRACTIONAL_LAG, ORDER, SHARPENING_LIMITS, SUBFRAME
 
@@ -23,9 +24,9 @@ def code_subframes(
     """P, C, S, GA and GB of every subframe, and how many of `bits` the frames marked in `carriers` took."""
     codes = np.empty((len(weighted), 5), np.int32)
     excitations = np.concatenate((np.zeros(PAST, np.float32), residual))
-    impulse, backward, vector, pulses, rest, y, z = np.zeros((7, SUBFRAME), np.float32)
+    impulse, backward, vector, pulses, rest, y, z, response = np.zeros((8, 2 * SUBFRAME), np.float32)
     impulse[0] = 1
-    response, filtered = np.zeros(2 * SUBFRAME, np.float32), np.zeros(ORDER + SUBFRAME, np.float32)
+    filtered = np.zeros(ORDER + 2 * SUBFRAME, np.float32)
     h, h_with_memory, x = response[SUBFRAME:], response[SUBFRAME - ORDER :], filtered[ORDER:]
     phi, spare = np.zeros((SUBFRAME + 1, SUBFRAME + 1), np.float32), np.empty(128, np.float32)
     past_errors = np.full(4, ERROR_AT_START_DB, np.float32)
@@ -51,9 +52,8 @@ def code_subframes(
         fraction = best_fraction(excitation, backward, response, lag, fractional, exact, vector, spare)
         convolve(vector, response, y)
 
-        pitch_gain = np.float32(min(max(dot(x, y, SUBFRAME) / (dot(y, y, SUBFRAME) + 0.01), 0.0), 1.2))
-        for n in range(SUBFRAME):
-            rest[n] = x[n] - pitch_gain * y[n]
+        pitch_gain = np.float32(min(max(inner_product(x, y) / (inner_product(y, y) + 0.01), 0.0), 1.2))
+        add_scaled(x, -pitch_gain, y, rest)
         sharpen(h, lag, sharpening)
         filter_backwards(rest, response, backward)
         positions, signs = search_pulses(backward, response, phi, pulses, spare)

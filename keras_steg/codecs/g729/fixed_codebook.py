@@ -3,6 +3,7 @@
 import numpy as np
 
 from keras_steg.codecs.g729.kernel import inner_kernel
+from keras_steg.codecs.g729.lanes import add_scaled
 from keras_steg.codecs.g729.tables import SUBFRAME
 
 _STEP = 5
@@ -21,9 +22,7 @@ def _response_correlations(response: np.ndarray, phi: np.ndarray, mirrored: np.n
     for j in range(SUBFRAME):
         mirrored[j] = response[2 * SUBFRAME - 1 - j]
     for i in range(SUBFRAME - 1, -1, -1):
-        row, below, value = phi[i], phi[i + 1][1:], mirrored[i]
-        for j in range(SUBFRAME):
-            row[j] = below[j] + value * mirrored[j]
+        add_scaled(phi[i + 1][1:], mirrored[i], mirrored, phi[i])
 
 
 @inner_kernel

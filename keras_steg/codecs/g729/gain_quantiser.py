@@ -3,6 +3,7 @@
 import numpy as np
 
 from keras_steg.codecs.g729.kernel import dot, inner_kernel
+from keras_steg.codecs.g729.lanes import inner_product
 from keras_steg.codecs.g729.tables import ENERGY_PREDICTOR, GAIN_A, GAIN_B, MEAN_ENERGY_DB, SUBFRAME
 
 ERROR_AT_START_DB = -14.0
@@ -18,10 +19,10 @@ def quantise_gains(
 ) -> tuple[int, int, np.float32, np.float32]:
     """GA, GB and the two gains that bring `y` and `z` nearest to `x` (eq. 63). Updates `past_errors`."""
     predicted_db = MEAN_ENERGY_DB + dot(ENERGY_PREDICTOR, past_errors, 4)
-    predicted = np.float32(10 ** (predicted_db / 20) / np.sqrt(dot(pulses, pulses, SUBFRAME) / SUBFRAME))
+    predicted = np.float32(10 ** (predicted_db / 20) / np.sqrt(inner_product(pulses, pulses) / SUBFRAME))
     two = np.float32(2)
-    yy, xy = dot(y, y, SUBFRAME), two * dot(x, y, SUBFRAME)
-    zz, xz, yz = dot(z, z, SUBFRAME), two * dot(x, z, SUBFRAME), two * dot(y, z, SUBFRAME)
+    yy, xy = inner_product(y, y), two * inner_product(x, y)
+    zz, xz, yz = inner_product(z, z), two * inner_product(x, z), two * inner_product(y, z)
     for pair in range(len(_PITCH_GAINS)):
         pitch, pulse = _PITCH_GAINS[pair], _CORRECTIONS[pair] * predicted
         errors[pair] = pitch * (pitch * yy - xy + pulse * yz) + pulse * (pulse * zz - xz)

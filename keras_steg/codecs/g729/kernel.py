@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from keras_steg.codecs.g729.lanes import weighted_sum
 from keras_steg.codecs.g729.tables import ORDER, SUBFRAME
 
 kernel = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
@@ -39,18 +40,10 @@ def all_pole(a: np.ndarray, signal: np.ndarray, out: np.ndarray) -> None:
 @inner_kernel
 def convolve(signal: np.ndarray, response: np.ndarray, out: np.ndarray) -> None:
     """Zero-state response over a subframe. `response` is SUBFRAME zeros followed by the impulse response."""
-    for n in range(SUBFRAME):
-        out[n] = 0
-    for i in range(SUBFRAME):
-        sample = signal[i]
-        if sample != 0:
-            delayed = response[SUBFRAME - i :]
-            for n in range(SUBFRAME):
-                out[n] += sample * delayed[n]
+    weighted_sum(signal, SUBFRAME, response[SUBFRAME:], -1, out)
 
 
 @inner_kernel
 def filter_backwards(target: np.ndarray, response: np.ndarray, out: np.ndarray) -> None:
-    """Correlate the target with the impulse response at every delay (eq. 52)."""
-    for i in range(SUBFRAME):
-        out[i] = dot(target, response[SUBFRAME - i :], SUBFRAME)
+    """Correlate the target, which SUBFRAME zeros follow, with the impulse response at every delay (eq. 52)."""
+    weighted_sum(response[SUBFRAME:], SUBFRAME, target, 1, out)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from keras_steg.codecs.g729.kernel import all_pole, dot, inner_kernel, kernel
+from keras_steg.codecs.g729.kernel import all_pole, inner_kernel, kernel
+from keras_steg.codecs.g729.lanes import inner_product
 from keras_steg.codecs.g729.tables import FRAME, MAX_LAG, MIN_LAG, ORDER, SUBFRAME
 
 _PAST = MAX_LAG + 1
@@ -10,7 +11,7 @@ _PAST = MAX_LAG + 1
 
 @inner_kernel
 def _correlation(phases: np.ndarray, a: int, b: int) -> np.float32:
-    return dot(phases[a % 2][a // 2 :], phases[b % 2][b // 2 :], FRAME // 2)
+    return inner_product(phases[a % 2][a // 2 :], phases[b % 2][b // 2 :])
 
 
 @inner_kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from keras_steg.codecs.g729.kernel import kernel
+from keras_steg.codecs.g729.lanes import weighted_sum
 from keras_steg.codecs.g729.linear_prediction import HISTORY, LOOK_AHEAD
 from keras_steg.codecs.g729.tables import ORDER, SUBFRAME
 
@@ -12,11 +13,8 @@ def prediction_residual(speech: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """Eq. A.3 on `high_pass`'s output. The coded signal runs LOOK_AHEAD samples behind the input."""
     residual = np.zeros(len(filters) * SUBFRAME, np.float32)
     for subframe in range(len(filters)):
-        out = residual[subframe * SUBFRAME :]
-        for i in range(ORDER + 1):
-            coefficient, delayed = filters[subframe, i], speech[HISTORY - LOOK_AHEAD + subframe * SUBFRAME - i :]
-            for n in range(SUBFRAME):
-                out[n] += coefficient * delayed[n]
+        start = subframe * SUBFRAME
+        weighted_sum(filters[subframe], ORDER + 1, speech[HISTORY - LOOK_AHEAD + start :], -1, residual[start:])
     return np.rint(residual)
 
 
