@@ -6,11 +6,13 @@ from ipaddress import ip_address
 from itertools import pairwise
 from time import monotonic
 
+import numpy as np
+
 from keras_steg.errors import InputError
 from keras_steg.formats.assembly import Assembler
 from keras_steg.formats.containers import Packets
 from keras_steg.formats.network import find_datagrams
-from keras_steg.formats.rtp import Endpoint, RtpPacket, find_rtp, split_key
+from keras_steg.formats.rtp import Endpoint, find_rtp, joined, split_key
 from keras_steg.formats.sequencing import Sequencer, distance
 from keras_steg.formats.sip import Signalling, find_sip
 from keras_steg.formats.stream import Stream
@@ -38,22 +40,29 @@ def _address(endpoint: Endpoint) -> str:
     return f"[{address}]:{endpoint[1]}" if address.version == 6 else f"{address}:{endpoint[1]}"
 
 
-def _behaves_like_rtp(packets: list[RtpPacket]) -> bool:
+def _behaves_like_rtp(packets: np.ndarray) -> bool:
     """Sequence numbers rise in small steps, and timestamps keep pace."""
-    ordered = sorted(packets, key=lambda packet: distance(packet.sequence, packets[0].sequence))
-    steps = ((distance(b.sequence, a.sequence), b.timestamp - a.timestamp & 0xFFFFFFFF) for a, b in pairwise(ordered))
-    return sum(0 < step <= 16 and ticks < 2**20 for step, ticks in steps) >= 3
+    sequences = packets["sequence"].tolist()
+    ordered = sorted(zip((distance(n, sequences[0]) for n in sequences), packets["timestamp"].tolist(), strict=True))
+    return sum(0 < b[0] - a[0] <= 16 and b[1] - a[1] & 0xFFFFFFFF < 2**20 for a, b in pairwise(ordered)) >= 3
 
 
 class _Flow:
     def __init__(self, key: bytes, signalling: Signalling, payload_types: Mapping[int, str], idle: float) -> None:
         source, destination, ssrc = split_key(key)
         self._endpoints, self._signalling, self._by_hand = (destination, source), signalling, payload_types
-        self._encodings: dict[int, str] = {}
-        self._assembler = Assembler(f"{_address(source)} > {_address(destination)} {ssrc:#010x}", self._encoding)
+        self._announced: dict[int, str] = {}
+        self._sequencer = Sequencer()
+        self._assembler = Assembler(f"{_address(source)} > {_address(destination)} {ssrc:#010x}")
+        self._arrived: list[np.ndarray] = []
         self.call: dict[str, str] | None = None
-        self.sequencer, self.idle, self.seen, self.handed_over = Sequencer(), idle, 0.0, 0.0
+        self.idle, self.held, self.seen, self.handed_over = idle, 0, 0.0, 0.0
         self.consult_signalling()
+
+    def add(self, packets: np.ndarray) -> None:
+        # A few packets may wait for long, and a view would keep their whole batch alive.
+        self._arrived.append(packets if len(packets) >= _PACKETS_AT_A_TIME else packets.copy())
+        self.held, self.seen = self.held + len(packets), float(packets["time"][-1])
 
     def consult_signalling(self) -> None:
         """The receiver's SDP counts first. Once the call is known, another that reuses the ports is ignored."""
@@ -61,26 +70,28 @@ class _Flow:
         self.call = self.call or (media[0].call if media else None)
         for one in reversed(media):
             if self.call and one.call["id"] == self.call["id"]:
-                self._encodings.update(one.encodings)
+                self._announced.update(one.encodings)
 
-    def _encoding(self, packet: RtpPacket) -> str:
-        kind = packet.payload_type
-        if not packet.size:  # a keep-alive
-            return "telephone-event"
-        if name := self._by_hand.get(kind) or self._encodings.get(kind) or _STATIC_TYPES.get(kind):
-            return "telephone-event" if name.startswith(("telephone-event", "cn/")) else _ALIASES.get(name, name)
-        return "telephone-event" if packet.size in _EVENT_BYTES else str(kind)
+    def _encodings(self, packets: np.ndarray) -> np.ndarray:
+        kinds, events = packets["payload_type"], packets["size"] == 0  # a keep-alive
+        names = np.empty(len(packets), object)
+        for kind in set(kinds.tolist()):
+            name = self._by_hand.get(kind) or self._announced.get(kind) or _STATIC_TYPES.get(kind)
+            names[kinds == kind] = _ALIASES.get(name, name) if name else str(kind)
+            if not name or name.startswith(("telephone-event", "cn/")):
+                events |= (kinds == kind) & (bool(name) or np.isin(packets["size"], _EVENT_BYTES))
+        names[events] = "telephone-event"
+        return names
 
     def has_paused(self, now: float) -> bool:
         """A live stream's last words shouldn't wait for its next ones to be judged."""
-        return not self.sequencer.ready and now - self._assembler.last_heard > _PAUSE_SECONDS
+        return not self.held and now - self._assembler.last_heard > _PAUSE_SECONDS
 
     def streams(self, final: bool, paused: bool = False) -> Iterator[Stream]:
-        if final or paused:
-            self.sequencer.flush()
         self.consult_signalling()
-        items, self.sequencer.ready, self.handed_over = self.sequencer.ready, [], self.seen
-        for stream in self._assembler.take(items, final, paused):
+        packets = self._sequencer.order(joined(self._arrived), flush=final or paused)
+        self._arrived, self.held, self.handed_over = [], 0, self.seen
+        for stream in self._assembler.take(packets, self._encodings(packets), final, paused):
             stream.call = self.call
             yield stream
 
@@ -88,9 +99,10 @@ class _Flow:
 class _Demultiplexer:
     def __init__(self, payload_types: Mapping[int, str], live: bool) -> None:
         self._payload_types, self._live = payload_types, live
+        self._idle = IDLE_SECONDS["live" if live else "file"]
         self._signalling = Signalling()
         self._flows: dict[bytes, _Flow] = {}
-        self._candidates: OrderedDict[bytes, list[RtpPacket]] = OrderedDict()
+        self._candidates: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self._hung_up: set[str] = set()
         self._clock, self._clock_set = 0.0, monotonic()
         self.count, self.found = 0, False
@@ -108,8 +120,8 @@ class _Demultiplexer:
                 flow.idle = _HUNG_UP_IDLE_SECONDS
             if now - flow.seen > flow.idle:
                 yield from self._flows.pop(key).streams(final=True)
-            elif len(flow.sequencer.ready) >= _PACKETS_AT_A_TIME or (
-                self._live and flow.sequencer.ready and now - flow.handed_over >= _LIVE_SECONDS_AT_A_TIME
+            elif flow.held >= _PACKETS_AT_A_TIME or (
+                self._live and flow.held and now - flow.handed_over >= _LIVE_SECONDS_AT_A_TIME
             ):
                 yield from flow.streams(final=False)
             if self._live and key in self._flows and flow.has_paused(now):
@@ -119,18 +131,17 @@ class _Demultiplexer:
     def _route(self, packets: Packets) -> Iterator[Stream]:
         datagrams, flows = find_datagrams(packets, self.undecoded), self._flows
         messages = find_sip(packets, datagrams, self.count + 1)[::-1]
-        for key, packet in find_rtp(packets, datagrams, self.count + 1, self.undecoded):
-            while messages and messages[-1][0] < packet.number:
+        for key, piece in find_rtp(packets, datagrams, self.count + 1, self.undecoded, self._idle):
+            while messages and messages[-1][0] < piece["number"][0]:
                 self._signal(messages.pop()[1])
             flow = flows.get(key)
-            if flow and packet.time - flow.seen > flow.idle:
+            if flow and piece["time"][0] - flow.seen > flow.idle:
                 yield from flows.pop(key).streams(final=True)
                 flow = None
             if flow:
-                flow.sequencer.add(packet)
-                flow.seen = packet.time
+                flow.add(piece)
             else:
-                self._consider(key, packet)
+                self._consider(key, piece)
         for _, message in reversed(messages):
             self._signal(message)
 
@@ -138,24 +149,25 @@ class _Demultiplexer:
         if call := self._signalling.read(message):
             self._hung_up.add(call)
 
-    def _consider(self, key: bytes, packet: RtpPacket) -> None:
+    def _consider(self, key: bytes, piece: np.ndarray) -> None:
         """A quarter of all UDP starts like RTP, so a stream must be announced or prove itself."""
-        seen = [*self._candidates.pop(key, [])[-_CANDIDATE_PACKETS:], packet]
-        announced = packet.payload_type in _STATIC_TYPES and self._signalling.media(*split_key(key)[:2])
-        if len(seen) < 2 or not (_behaves_like_rtp(seen) or (announced and len({p.sequence for p in seen}) > 1)):
-            self._candidates[key] = seen
-            if len(self._candidates) > _MAX_CANDIDATES:
-                self._candidates.popitem(last=False)
-            return
+        seen = joined([self._candidates.pop(key), piece]) if key in self._candidates else piece
+        for start in range(0, len(seen) - 1, _CANDIDATE_PACKETS // 2):
+            few = seen[start : start + _CANDIDATE_PACKETS]
+            announced = few["payload_type"][-1] in _STATIC_TYPES and self._signalling.media(*split_key(key)[:2])
+            if _behaves_like_rtp(few) or (announced and np.ptp(few["sequence"])):
+                self._open(key, seen[start:])
+                return
+        self._candidates[key] = seen[-_CANDIDATE_PACKETS:].copy()
+        if len(self._candidates) > _MAX_CANDIDATES:
+            self._candidates.popitem(last=False)
+
+    def _open(self, key: bytes, packets: np.ndarray) -> None:
         if len(self._flows) >= MAX_OPEN_STREAMS:
-            raise InputError(
-                f"more than {MAX_OPEN_STREAMS} streams are open at packet {packet.number}: split by address"
-            )
-        idle = IDLE_SECONDS["live" if self._live else "file"]
-        flow = self._flows[key] = _Flow(key, self._signalling, self._payload_types, idle)
-        for earlier in seen:
-            flow.sequencer.add(earlier)
-        flow.seen, self.found = packet.time, True
+            number = packets["number"][0]
+            raise InputError(f"more than {MAX_OPEN_STREAMS} streams are open at packet {number}: split by address")
+        self._flows[key], self.found = _Flow(key, self._signalling, self._payload_types, self._idle), True
+        self._flows[key].add(packets)
 
     def finish(self) -> Iterator[Stream]:
         while self._flows:

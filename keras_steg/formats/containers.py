@@ -6,8 +6,11 @@ dpkt is not used here: it takes every pcapng packet to be from the first interfa
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from keras_steg.errors import InputError
 
@@ -47,23 +50,29 @@ class _Pcap:
         self._order, self._unit = _PCAP[magic]
         self._link: int | None = None
 
-    def walk(self, data: bytes, records: list[Record]) -> int:
-        """Add the whole records in `data`, and return how many bytes they took."""
-        at, size, unit = 0, len(data), self._unit
+    def walk(self, data: bytes, records: list[int]) -> int:
+        """Add where each whole record in `data` begins, and return how many bytes they took."""
+        at, size = 0, len(data)
         if self._link is None:
             if size < 24:
                 return 0
             at, self._link = 24, struct.unpack_from(self._order + "I", data, 20)[0] & 0xFFFF
-        header, link = struct.Struct(self._order + "III").unpack_from, self._link
+        read_length = struct.Struct(self._order + "8xI").unpack_from
         while at + 16 <= size:
-            seconds, fraction, length = header(data, at)
-            end = at + 16 + length
+            end = at + 16 + read_length(data, at)[0]
             if end > size:
-                _check_size(length, 0)
+                _check_size(end - at - 16, 0)
                 break
-            records.append((at + 16, end, link, seconds + fraction * unit))
+            records.append(at)
             at = end
         return at
+
+    def batch(self, data: bytes, records: list[int]) -> Packets:
+        at = np.array(records, np.int64)
+        headers = sliding_window_view(np.frombuffer(data.ljust(12), np.uint8), 12)[at]
+        seconds, fractions, lengths = headers.view(self._order + "u4").T
+        links = np.full(len(at), self._link or 0)
+        return Packets(data, at + 16, at + 16 + lengths, links, seconds + fractions * self._unit)
 
 
 class _Pcapng:
@@ -114,11 +123,11 @@ class _Pcapng:
             at += 4 + length + -length % 4
         self._interfaces.append((struct.unpack_from(self._order + "H", body)[0], unit, offset))
 
-
-def _batch(data: bytes, records: list[Record]) -> Packets:
-    table = np.array(records, float).reshape(-1, 4).T
-    starts, ends, links = table[:3].astype(np.int64)
-    return Packets(data, starts, ends, links, table[3])
+    @staticmethod
+    def batch(data: bytes, records: list[Record]) -> Packets:
+        table = np.fromiter(chain.from_iterable(records), float).reshape(-1, 4).T
+        starts, ends, links = table[:3].astype(np.int64)
+        return Packets(data, starts, ends, links, table[3])
 
 
 def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
@@ -133,13 +142,13 @@ def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
             if not is_capture(data):
                 raise InputError("not a pcap or pcapng capture")
             walker = _Pcapng() if data.startswith(_PCAPNG) else _Pcap(data[:4])
-        records: list[Record] = []
+        records: list[Any] = []
         try:
             used = walker.walk(data, records)
         except InputError as error:
-            yield _batch(data, records)
+            yield walker.batch(data, records)
             raise InputError(f"the capture is damaged after packet {count + len(records)}: {error}") from None
-        yield _batch(data, records)
+        yield walker.batch(data, records)
         data, count = data[used:], count + len(records)
     if data:
         raise InputError(f"the capture is cut off after packet {count}" if count else "the capture is cut off")

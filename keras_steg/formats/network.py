@@ -77,6 +77,9 @@ class Octets:
             value = value << 8 | self.array.take(at + step, mode="clip")
         return value
 
+    def runs(self, at: np.ndarray, size: int) -> np.ndarray:
+        return self.array.take(at[:, None] + np.arange(size), mode="clip")
+
 
 @dataclass(frozen=True)
 class Datagrams:

@@ -1,7 +1,7 @@
 """Finds what has the shape of RTP (RFC 3550) among datagrams."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +20,34 @@ class RtpPacket(NamedTuple):
     sequence: int
     timestamp: int
     size: int  # of the payload as sent
-    payload: bytes  # as captured
+    captured: int  # how much of that the capture kept
+    payload: bytes
+    fingerprint: int  # the same for a packet and its duplicate
+    missing: int  # how many are missing just before it, once they are in order; -1 if it came too late
+
+
+# Many packets are an array with those fields.
+PACKET = np.dtype([(name, object if kind is bytes else kind) for name, kind in RtpPacket.__annotations__.items()])
+
+
+def joined(batches: Sequence[np.ndarray]) -> np.ndarray:
+    return batches[0] if len(batches) == 1 else np.concatenate([np.empty(0, PACKET), *batches], dtype=PACKET)
+
+
+def _keys(octets: Octets, datagrams: Datagrams, rows: np.ndarray) -> np.ndarray:
+    """`[packets, bytes]`: both ports, the SSRC and both addresses, then zeros to the same width."""
+    sizes = 2 * datagrams.address_sizes[rows, None]
+    addresses = octets.runs(datagrams.addresses[rows], sizes.max())
+    addresses *= np.arange(addresses.shape[1]) < sizes
+    return np.hstack([octets.runs(datagrams.ports[rows], 4), octets.runs(datagrams.starts[rows] + 8, 4), addresses])
 
 
 def find_rtp(
-    packets: Packets, datagrams: Datagrams, first_number: int, undecoded: Counter[str]
-) -> Iterator[tuple[bytes, RtpPacket]]:
-    """Each packet with its stream's key: both addresses, both ports and the SSRC."""
-    number, data = Octets(packets.data).number, packets.data
+    packets: Packets, datagrams: Datagrams, first_number: int, undecoded: Counter[str], longest_gap: float
+) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Each stream's key and its packets, cut where it pauses for longer, in the order in which the pieces begin."""
+    octets, data = Octets(packets.data), packets.data
+    number = octets.number
     at, ends, captured = datagrams.starts, datagrams.ends, np.minimum(datagrams.ends, packets.ends[datagrams.rows])
     flags, kinds = number(at), number(at + 1) & 0x7F
     likely = datagrams.is_udp & (ends - at >= 12) & ((flags >> 6 == 2) | (captured <= at))
@@ -40,13 +60,26 @@ def find_rtp(
     padding = number(ends - 1) * ((flags & 0x20 > 0) & (captured == ends))
     ends = np.where(padding <= ends - starts, ends - padding, ends)  # in SRTP the last byte is no count
     likely &= (captured - at >= 12) & (starts <= ends) & ((kinds < _RTCP_TYPES[0]) | (kinds > _RTCP_TYPES[1]))
+    if not likely.any():
+        return
 
-    places = (datagrams.addresses, datagrams.addresses + 2 * datagrams.address_sizes, datagrams.ports, at + 8)
-    headers = (datagrams.rows + first_number, packets.times[datagrams.rows], kinds, number(at + 2, 2))
-    columns = (*places, starts, np.minimum(ends, captured), *headers, number(at + 4, 4), ends - starts)
-    for a, b, ports, ssrc, start, end, *header in zip(*(x[likely].tolist() for x in columns), strict=True):
-        key = data[a:b] + data[ports : ports + 4] + data[ssrc : ssrc + 4]
-        yield key, RtpPacket._make((*header, data[start:end]))
+    rows = np.flatnonzero(likely)
+    keys = _keys(octets, datagrams, rows)
+    order = np.lexsort(keys.view(np.uint64).T)
+    rows, keys = rows[order], keys[order]
+    at, starts, ends, found = at[rows], starts[rows], ends[rows], np.zeros(len(rows), PACKET)
+    kept = np.clip(captured[rows], starts, ends)
+    found["number"], found["time"] = datagrams.rows[rows] + first_number, packets.times[datagrams.rows[rows]]
+    found["payload_type"], found["sequence"], found["timestamp"] = kinds[rows], number(at + 2, 2), number(at + 4, 4)
+    found["size"], found["captured"] = ends - starts, kept - starts
+    found["payload"] = payloads = [data[start:end] for start, end in zip(starts.tolist(), kept.tolist(), strict=True)]
+    found["fingerprint"] = np.fromiter(map(hash, payloads), np.int64) ^ number(at + 2, 6) ^ found["size"] << 48
+
+    changes = np.diff(keys.view(np.uint64), axis=0).any(1) | (np.diff(found["time"]) > longest_gap)
+    bounds = np.r_[0, np.flatnonzero(changes) + 1, len(rows)]
+    pieces = np.c_[bounds[:-1], bounds[1:], 8 + 2 * datagrams.address_sizes[rows[bounds[:-1]]]]
+    for first, end, key_size in pieces[rows[bounds[:-1]].argsort()].tolist():
+        yield keys[first, :key_size].tobytes(), found[first:end]
 
 
 Endpoint = tuple[bytes, int]
@@ -54,6 +87,6 @@ Endpoint = tuple[bytes, int]
 
 def split_key(key: bytes) -> tuple[Endpoint, Endpoint, int]:
     """Source, destination and SSRC."""
-    size = (len(key) - 8) // 2
-    source, destination = (key[:size], int.from_bytes(key[-8:-6])), (key[size:-8], int.from_bytes(key[-6:-4]))
-    return source, destination, int.from_bytes(key[-4:])
+    middle = (len(key) + 8) // 2
+    source, destination = (key[8:middle], int.from_bytes(key[:2])), (key[middle:], int.from_bytes(key[2:4]))
+    return source, destination, int.from_bytes(key[4:8])

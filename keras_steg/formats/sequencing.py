@@ -1,8 +1,11 @@
 """Puts one stream's packets in the order in which they were sent, each once."""
 
 from array import array
+from math import inf
 
-from keras_steg.formats.rtp import RtpPacket
+import numpy as np
+
+from keras_steg.formats.rtp import PACKET, RtpPacket
 
 _WAIT_SECONDS = 0.25  # for a packet that is overdue
 _MAX_WAITING = 64
@@ -16,18 +19,35 @@ def distance(sequence: int, origin: int) -> int:
 
 
 class Sequencer:
-    """Fills `ready` with packets and the number missing just before each; -1 marks one that came too late."""
-
     def __init__(self) -> None:
-        self.ready: list[tuple[RtpPacket, int]] = []
+        self._ready: list[RtpPacket] = []
         self._expected: int | None = None
         self._waiting: dict[int, RtpPacket] = {}
         self._given_up: dict[int, float] = {}
         self._prints, self._times = array("q", bytes(8 * _REMEMBERED)), array("d", bytes(8 * _REMEMBERED))
 
-    def add(self, packet: RtpPacket) -> None:
-        sequence, time = packet.sequence, packet.time
-        slot, fingerprint = sequence % _REMEMBERED, hash(packet[3:])
+    def order(self, packets: np.ndarray, flush: bool) -> np.ndarray:
+        """Those that needn't wait for an overdue one, with `missing` filled in. `flush` ends the waiting."""
+        if self._expected is not None and not self._waiting:
+            sequences, prints = packets["sequence"], np.asarray(self._prints)
+            slots, in_step = sequences % _REMEMBERED, self._expected + np.arange(len(packets)) & 0xFFFF
+            if ((sequences == in_step) & (prints[slots] != packets["fingerprint"])).all():  # as nearly always
+                prints[slots], np.asarray(self._times)[slots] = packets["fingerprint"], packets["time"]
+                self._expected = self._expected + len(packets) & 0xFFFF
+                return packets
+        for packet in map(RtpPacket._make, packets.tolist()):
+            self._add(packet)
+        if flush:
+            self._release(inf)
+        ready, self._ready = self._ready, []
+        return np.array(ready, PACKET)
+
+    def _hand_on(self, packet: RtpPacket, missing: int) -> None:
+        self._ready.append(packet._replace(missing=missing) if missing else packet)
+
+    def _add(self, packet: RtpPacket) -> None:
+        sequence, time, fingerprint = packet.sequence, packet.time, packet.fingerprint
+        slot = sequence % _REMEMBERED
         if self._prints[slot] == fingerprint:
             # Much later, a sender that started over may send the same silence under the same numbers.
             may_be_new = sequence == self._expected or packet.payload[:10] == packet.payload[-10:]
@@ -35,19 +55,16 @@ class Sequencer:
                 return
         self._prints[slot], self._times[slot] = fingerprint, time
         if sequence == self._expected and not self._waiting:
-            self.ready.append((packet, 0))
+            self._hand_on(packet, 0)
             self._expected = sequence + 1 & 0xFFFF
         elif sequence in self._given_up and time - self._given_up.pop(sequence) < _LATE_SECONDS:
-            self.ready.append((packet, -1))
+            self._hand_on(packet, -1)
         else:
             if sequence in self._waiting or (self._expected is not None and distance(sequence, self._expected) < 0):
-                self.flush()
+                self._release(inf)
                 self._expected = None
             self._waiting[sequence] = packet
             self._release(time)
-
-    def flush(self) -> None:
-        self._release(float("inf"))
 
     def _release(self, now: float) -> None:
         while self._waiting:
@@ -58,7 +75,7 @@ class Sequencer:
                     return
                 missing = self._skip(oldest)
             assert self._expected is not None
-            self.ready.append((self._waiting.pop(self._expected), missing))
+            self._hand_on(self._waiting.pop(self._expected), missing)
             self._expected = self._expected + 1 & 0xFFFF
 
     def _skip(self, oldest: RtpPacket) -> int:
