@@ -28,7 +28,7 @@ class Windowing:
             return cls(frames, shortest=frames)
         if "timeline" not in detector.outputs:
             return cls(100, shortest=50)
-        return cls(200, 40, 10) if detector.codec is G729 else cls(100, 5, 5)
+        return cls(200, 20, 10) if detector.codec is G729 else cls(100, 5, 5)
 
 
 @dataclass(frozen=True)
