@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from keras_steg.cli.input_options import add_input_options
+from keras_steg.cli.shared_options import add_input_options
 from keras_steg.cli.terminal import complain, say
 
 HELP = "set a preset's thresholds on your own clean traffic"

@@ -8,6 +8,7 @@ _DATA = flags.DEFINE_string("data", None, "A folder that `keras-steg dataset` wr
 _COVER = flags.DEFINE_string("cover", None, "In place of --data: a folder of cover files.")
 _STEGO = flags.DEFINE_multi_string("stego", [], "With --cover: METHOD=FOLDER, such as qim=data/stego.")
 _METHODS = flags.DEFINE_list("methods", [], "Use only the stego clips of these methods.")
+_WHERE = flags.DEFINE_string("where", None, "Use only the manifest's rows that pass this pandas query.")
 
 
 def load_clips(split: str | None) -> Clips:
@@ -17,4 +18,6 @@ def load_clips(split: str | None) -> Clips:
         clips = Clips.from_folders(_COVER.value, dict(pair.split("=", 1) for pair in _STEGO.value), split)
     else:
         raise app.UsageError("give either --data, or --cover and --stego METHOD=FOLDER", exitcode=2)
-    return clips.where(clips.manifest["method"].isin(["cover", *_METHODS.value])) if _METHODS.value else clips
+    if _METHODS.value:
+        clips = clips.query(f"method in {['cover', *_METHODS.value]}")
+    return clips.query(_WHERE.value) if _WHERE.value else clips

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
+from keras_steg.cli.shared_options import add_scheduler_option
 from keras_steg.cli.terminal import progress_bar, say
 from keras_steg.codecs.catalogue import CODECS
 from keras_steg.data.recipe import CONDITIONS, ENCODERS, Recipe
@@ -41,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=default.seed)
     add("--text", type=int, choices=FORMS, help="also write each clip as codeword text with this many columns")
     add("--workers", type=int, help="default: one for each core")
+    add_scheduler_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -51,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if args.text and recipe.codec != "g729":
         raise argparse.ArgumentError(None, "--text is for G.729 only")
     with progress_bar("Shards") as update:
-        manifest = build_dataset(args.speech, args.out, recipe, args.music, args.workers, update)
+        manifest = build_dataset(args.speech, args.out, recipe, args.music, args.workers, update, args.scheduler)
     if args.text:
         write_text(args.out, args.text)
     for split, clips in manifest.groupby("split"):

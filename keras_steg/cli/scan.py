@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from keras_steg.cli.input_options import add_input_options
+from keras_steg.cli.shared_options import add_input_options, add_scheduler_option
 from keras_steg.cli.terminal import progress_bar
 
 HELP = "give a verdict on each call in captures, bitstreams and audio files"
@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     add("--server", metavar="URL", help="have TensorFlow Serving score: http://HOST:8501 or grpc://HOST:8500")
     add("--timeout", type=float, default=60.0, metavar="SECONDS", help="for each request to the server")
+    add_scheduler_option(parser)
 
 
 @contextmanager
@@ -48,8 +49,9 @@ def _stopping_on_interrupt(stop: threading.Event) -> Iterator[None]:
 
 def run(args: argparse.Namespace) -> int:
     from keras_steg.cli.printers import Csv, JsonLines, Table
+    from keras_steg.scanning.cluster import scan_on_cluster
     from keras_steg.scanning.inputs import STANDARD_INPUT, Reader, expand
-    from keras_steg.scanning.report import Report
+    from keras_steg.scanning.report import Entry, Report
     from keras_steg.scanning.saving import Saver
     from keras_steg.scanning.scanner import Scanner
     from keras_steg.serving.client import Server
@@ -59,6 +61,8 @@ def run(args: argparse.Namespace) -> int:
     total, counts = sum(file.stat().st_size for file in files), Counter[str]()
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise argparse.ArgumentError(None, f"--report takes a name that ends in .html, not {args.report}")
+    if args.scheduler and (args.save or args.server or args.join or STANDARD_INPUT in paths):
+        raise argparse.ArgumentError(None, "--scheduler can't be combined with --save, --server, --join or -")
     remote = Server(args.server, args.timeout).scoring if args.server else None
     with ExitStack() as stack:
         saver = stack.enter_context(Saver(args.save)) if args.save else None
@@ -69,14 +73,18 @@ def run(args: argparse.Namespace) -> int:
         reader = Reader(dict(args.payload_type), args.join, lambda done: update(done, total))
         stack.enter_context(_stopping_on_interrupt(reader.stop))
         printer = JsonLines() if args.jsonl else Csv() if args.csv else Table()
-        for result in scanner.results(reader.inputs(paths)):
-            if result.event == "result":
-                counts[result.verdict.verdict] += 1
-                result = saver.settle(result) if saver else result
+        if args.scheduler:
+            entries = scan_on_cluster(args.scheduler, paths, args.preset or [], reader, bool(report))
+        else:
+            results = scanner.results(reader.inputs(paths))
+            entries = (Entry.of(saver.settle(result) if saver else result, bool(report)) for result in results)
+        for entry in entries:
+            if entry.record["event"] == "result":
+                counts[entry.record["verdict"]] += 1
                 if report:
-                    report.add(result)
-            printer.add(result.record())
+                    report.add(entry)
+            printer.add(entry.record)
         printer.finish(counts)
     if report:
-        report.write(args.report, [scorer.detector for scorer in scanner.scorers.values()], files)
+        report.write(args.report, files)
     return _FINDING if args.fail_on_stego and counts["stego"] else _UNREAD if counts["error"] else 0

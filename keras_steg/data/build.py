@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_steg.atomic import staged, write_bytes
+from keras_steg.atomic import DRAFT_PREFIX, remove_drafts, staged, write_bytes
 from keras_steg.data.corpus import Source, find_sources, stable_hash, validation_talkers
 from keras_steg.data.recipe import Recipe
 from keras_steg.data.shards import MANIFEST, RECIPE, Clip, read_rows, write_shard
@@ -69,7 +69,8 @@ def _claim(out: Path, recipe: Recipe, sources: list[Source]) -> None:
     listing = stable_hash(json.dumps([(source.name, _size(source)) for source in sources]))
     described = json.dumps({**asdict(recipe), "sources": f"{listing:016x}"}, indent=1).encode()
     record = out / RECIPE
-    if out.exists() and any(out.iterdir()) and not (record.is_file() and record.read_bytes() == described):
+    used = out.exists() and any(not path.name.startswith(DRAFT_PREFIX) for path in out.iterdir())
+    if used and not (record.is_file() and record.read_bytes() == described):
         raise InputError(f"{out}: is not empty, and not a data set of this recipe and these files")
     write_bytes(record, described)
 
@@ -81,16 +82,19 @@ def build_dataset(
     music: Sequence[Path | str] = (),
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """Make cover and stego clips from the folders, and return the manifest. `progress` gets shards done and due."""
     out, recipe = Path(out), recipe or Recipe()
-    sources = find_sources([Path(folder) for folder in speech], [Path(folder) for folder in music], recipe)
+    # A cluster's workers have working folders of their own.
+    sources = find_sources([Path(one).absolute() for one in speech], [Path(one).absolute() for one in music], recipe)
     _claim(out, recipe, sources)
-    jobs = list(_plan(sources, recipe, out))
+    jobs = list(_plan(sources, recipe, out.absolute()))
     due = [job for job in jobs if not job.shard.exists()]
-    for done, _ in enumerate(run_all(partial(_run, recipe), due, workers), len(jobs) - len(due) + 1):
+    for done, _ in enumerate(run_all(partial(_run, recipe), due, workers, scheduler), len(jobs) - len(due) + 1):
         if progress:
             progress(done, len(jobs))
+    remove_drafts(out)
     manifest = pd.DataFrame([row for job in jobs for row in read_rows(job.shard)])
     if manifest.empty:
         raise InputError(f"{speech[0]}: no recording is as long as 0.1 s")

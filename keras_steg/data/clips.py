@@ -79,6 +79,17 @@ class Clips:
     def where(self, chosen: pd.Series | np.ndarray) -> "Clips":
         return replace(self, manifest=self.manifest[chosen].reset_index(drop=True))
 
+    def query(self, condition: str) -> "Clips":
+        """The clips whose rows pass a pandas query, which their recipe then records."""
+        try:
+            chosen = self.where(self.manifest.index.isin(self.manifest.query(condition).index))
+        except (SyntaxError, NameError, TypeError, ValueError, KeyError, AttributeError) as error:
+            raise InputError(f"{condition!r} is not a condition on {', '.join(self.manifest)}: {error}") from None
+        if chosen.manifest.empty:
+            raise InputError(f"no clip passes {condition!r}")
+        recipe = self.recipe or {}
+        return replace(chosen, recipe={**recipe, "where": [*recipe.get("where", []), condition]})
+
     def payloads(self) -> list[np.ndarray]:
         places = zip(self.manifest["offset"], self.manifest["length"], strict=True)
         return [self.payload[offset : offset + length] for offset, length in places]

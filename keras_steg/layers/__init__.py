@@ -2,6 +2,7 @@
 
 from keras_steg.layers.distillation import Distillation
 from keras_steg.layers.frames import FrameMask, PitchLags, UnpackFrames
+from keras_steg.layers.lookups import LsfChange, PitchCodes
 from keras_steg.layers.lsf import DecodeLsf, LsfFeatures
 from keras_steg.layers.pitch import PitchFeatures
 from keras_steg.layers.pooling import EvidencePooling
@@ -14,8 +15,10 @@ __all__ = [
     "EvidencePooling",
     "FrameMask",
     "LogSpectrogram",
+    "LsfChange",
     "LsfFeatures",
     "Neighbours",
+    "PitchCodes",
     "PitchFeatures",
     "PitchLags",
     "ResidualFeatures",

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_steg.codecs.g729 import layout
-from keras_steg.layers.tensors import column, serializable
+from keras_steg.layers.tensors import column, constant, project, serializable
 
 
 def field(fields: tf.Tensor, name: str) -> tf.Tensor:
@@ -28,10 +29,12 @@ class UnpackFrames(keras.layers.Layer):
         self.fields = tuple(fields)
 
     def call(self, frames: tf.Tensor) -> tf.Tensor:
-        chosen, octets = layout.columns(*self.fields), tf.cast(frames, tf.int32)
-        high, middle, low = (tf.gather(octets, place, axis=2) for place in layout.FIELD_BYTES[chosen].T.tolist())
-        joined = (high * 256 + middle) * 256 + low
-        return joined // (1 << layout.FIELD_SHIFTS[chosen]).tolist() % (1 << layout.WIDTHS[chosen]).tolist()
+        # Floats hold a field's three bytes exactly, and LiteRT divides them far faster than it does integers.
+        chosen = layout.columns(*self.fields)
+        joining = (np.eye(layout.FRAME_BYTES)[layout.FIELD_BYTES[chosen]] * [[2**16], [2**8], [1]]).sum(1).T
+        shifted = tf.floor(project(tf.cast(frames, tf.float32), joining / 2.0 ** layout.FIELD_SHIFTS[chosen]))
+        sizes = 2.0 ** layout.WIDTHS[chosen]
+        return tf.cast(shifted - tf.floor(shifted * constant(1 / sizes)) * constant(sizes), tf.int32)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "fields": self.fields}

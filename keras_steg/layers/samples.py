@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import PCM16, PCMU
-from keras_steg.codecs.g729.tables import FRAME
+from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.layers.tensors import Dft, column, constant, power, project, serializable, squash
 
 _BANDS = 32
@@ -50,10 +50,11 @@ def _twin_counts(codes: tf.Tensor) -> list[tf.Tensor]:
     low_byte = codes % 256
     high, low = (tf.gather(constant(np.eye(16)), nibble) for nibble in (low_byte // 16, low_byte % 16))
     counts = tf.reshape(tf.matmul(high, low, transpose_a=True), [-1, 256])
-    own, values = tf.math.log(tf.nn.relu(counts - 1) + 2), np.arange(256, dtype=np.int32)
-    twin, across = (
-        tf.math.log(tf.gather(counts, others, axis=1) + 2) for others in (values ^ 1, (values - 1 ^ 1) + 1 & 255)
-    )
+    # Counts are for at most a second, the longest window that training shows.
+    scale = tf.minimum(SAMPLE_RATE / tf.cast(tf.shape(codes)[1], tf.float32), 1.0)
+    own, values = tf.math.log(scale * tf.nn.relu(counts - 1) + 2), np.arange(256, dtype=np.int32)
+    rivals = values ^ 1, (values - 1 ^ 1) + 1 & 255
+    twin, across = (tf.math.log(scale * tf.gather(counts, others, axis=1) + 2) for others in rivals)
     table = tf.stack([2 * (twin - own), 2 * (across - own), own / 2 - 1.5], -1)
     return tf.unstack(tf.gather(table, low_byte, batch_dims=1), 3, -1)
 

@@ -6,6 +6,7 @@ from keras_steg.models.classical.idc import build_idc
 from keras_steg.models.cmferm import build_cmferm
 from keras_steg.models.excitation_net import build_excitation_net
 from keras_steg.models.fsm import build_fsm
+from keras_steg.models.lookup_net import build_lookup_net
 from keras_steg.models.registry import ARCHITECTURES, register
 from keras_steg.models.residual_net import build_residual_net
 from keras_steg.models.rnn_sm import build_rnn_sm, build_rnn_sm_pruned
@@ -20,6 +21,7 @@ __all__ = [
     "build_excitation_net",
     "build_fsm",
     "build_idc",
+    "build_lookup_net",
     "build_residual_net",
     "build_rnn_sm",
     "build_rnn_sm_pruned",

@@ -6,7 +6,7 @@ import keras
 from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs.catalogue import Codec
-from keras_steg.codecs.g729.layout import FIELD_BITS
+from keras_steg.codecs.g729.layout import FIELD_BITS, FIELDS
 from keras_steg.layers import Neighbours, UnpackFrames
 
 LSF_FIELDS, PITCH_FIELDS = ("L1", "L2", "L3"), ("P1", "P2")
@@ -17,17 +17,24 @@ def payload_input(codec: Codec, steps: int | None = None) -> KerasTensor:
     return keras.Input((steps, *codec.step_shape), dtype=codec.dtype, name="payload")
 
 
+def learned_table(size: int, width: int, name: str) -> keras.Layer:
+    return layers.Embedding(size, width, keras.initializers.RandomNormal(0, 0.3), name=name)
+
+
+def look_up(
+    indices: KerasTensor, fields: Sequence[str], width: int, name: str, among: Sequence[str] = FIELDS
+) -> list[KerasTensor]:
+    """A learned vector for each of the `fields`, from unpacked `indices` whose columns are `among`."""
+    tables = [learned_table(2 ** FIELD_BITS[field], width, f"{name}_{field}") for field in fields]
+    return [table(indices[..., among.index(field)]) for table, field in zip(tables, fields, strict=True)]
+
+
 def codewords(frames: KerasTensor, fields: Sequence[str], embedding: int, name: str) -> KerasTensor:
     """Indices as bare numbers from -2 to 2 or, with an `embedding` width, as learned vectors."""
-    indices, sizes = UnpackFrames(fields, name=f"{name}_unpack")(frames), [2 ** FIELD_BITS[field] for field in fields]
+    indices = UnpackFrames(fields, name=f"{name}_unpack")(frames)
     if not embedding:
-        return layers.Rescaling([4 / size for size in sizes], -2.0, name=f"{name}_scale")(indices)
-    start = keras.initializers.RandomNormal(0, 0.3)
-    vectors = [
-        layers.Embedding(size, embedding, start, name=f"{name}_{field}")(indices[..., column])
-        for column, (field, size) in enumerate(zip(fields, sizes, strict=True))
-    ]
-    return layers.Concatenate()(vectors)
+        return layers.Rescaling([4 / 2 ** FIELD_BITS[field] for field in fields], -2.0, name=f"{name}_scale")(indices)
+    return layers.Concatenate()(look_up(indices, fields, embedding, name, among=fields))
 
 
 def conv_block(x: KerasTensor, filters: int, width: int, name: str) -> KerasTensor:

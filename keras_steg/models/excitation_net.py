@@ -4,8 +4,6 @@ import keras
 from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs.catalogue import G729
-from keras_steg.codecs.g729.layout import FIELD_BITS, FIELDS
-from keras_steg.embed.colouring import CODEBOOK_NAMES
 from keras_steg.layers import (
     DecodeLsf,
     EvidencePooling,
@@ -15,17 +13,12 @@ from keras_steg.layers import (
     PitchFeatures,
     UnpackFrames,
 )
-from keras_steg.models.blocks import payload_input, residual_stack
+from keras_steg.models.blocks import LSF_FIELDS, look_up, payload_input, residual_stack
 from keras_steg.models.registry import register
 
 
 def _embedded(fields: KerasTensor, width: int, name: str) -> KerasTensor:
-    tables = [
-        layers.Embedding(2 ** FIELD_BITS[book], width, keras.initializers.RandomNormal(0, 0.3), name=f"{name}_{book}")
-        for book in CODEBOOK_NAMES
-    ]
-    indices = (fields[..., FIELDS.index(book)] for book in CODEBOOK_NAMES)
-    return layers.Concatenate()([table(index) for table, index in zip(tables, indices, strict=True)])
+    return layers.Concatenate()(look_up(fields, LSF_FIELDS, width, name))
 
 
 @register("excitation_net")

@@ -21,6 +21,7 @@ class Thresholds:
     clean_rates: dict[str, float]  # by method: the embedding rate that a clean talker can seem to have
     windows: dict[str, float] = field(default_factory=dict)  # on `predict`'s `stego`, by length in seconds
     calibration: dict[str, Any] = field(default_factory=dict)  # what they were measured on
+    allowance: float = 0.0  # of evidence for each frame at full rate: the bias that noise can give a clean stream
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _WINDOW_SECONDS = (0.1, 0.3, 1.0, 3.0, 8.0)
 _MOST_WINDOWS = 4000
 _CONFIDENCE, _RESAMPLINGS = 0.95, 400
 _LOWEST_THRESHOLD = 3.0
+_ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 
 
@@ -80,25 +81,32 @@ def stream_thresholds(
     if not 0 < false_alarm_rate < 1:
         raise InputError(f"the false-alarm rate must be between 0 and 1, not {false_alarm_rate}")
     streams = [CleanStream(stream.talker, stream.blocks.near_speech()) for stream in streams]
-    clean_rates, scores = _clean_rates(streams, methods), defaultdict(list)
+    clean_rates, pieces = _clean_rates(streams, methods), defaultdict(list)
     for stream in streams:
         for piece in _pieces(stream.blocks):
-            scores[stream.talker].append(max(method_scores(piece, methods, clean_rates)))
+            pieces[stream.talker].append(piece)
     # No alarm in n trials puts the rate under 3/n, with 95 % confidence.
-    count, needed = sum(map(len, scores.values())), int(np.ceil(3 / false_alarm_rate))
-    if count >= needed:
-        threshold = max(_safe_quantile(list(scores.values()), false_alarm_rate), _LOWEST_THRESHOLD)
-    elif settle:
-        threshold = max([-np.log(false_alarm_rate), *map(max, scores.values())])
-        false_alarm_rate = round(3 / max(count, 3), 4)
-    else:
+    count, needed = sum(map(len, pieces.values())), int(np.ceil(3 / false_alarm_rate))
+    if count < needed and not settle:
         minutes = needed * PIECE_SECONDS / 60
         raise InputError(
             f"too little audio to show a false-alarm rate of {100 * false_alarm_rate:g} %: that takes {needed} "
             f"pieces of up to {PIECE_SECONDS} s with speech (about {minutes:.0f} minutes), and there are {count}"
         )
-    measured_on = {"pieces": count, "talkers": len(scores)}
-    return Thresholds(round(float(threshold) + 0.01, 2), false_alarm_rate, clean_rates, {}, measured_on)
+    lowest = _LOWEST_THRESHOLD if count >= needed else -np.log(false_alarm_rate)
+
+    def limit(allowance: float, whole: bool) -> float:
+        scores = [
+            [max(method_scores(piece.less(allowance), methods, clean_rates, whole)) for piece in of_talker]
+            for of_talker in pieces.values()
+        ]
+        return max([lowest, *([_safe_quantile(scores, false_alarm_rate)] if count >= needed else map(max, scores))])
+
+    # What a whole clean piece scores beyond chance would grow with the call, so it must be allowed for.
+    allowance = next((tried for tried in _ALLOWANCES if limit(tried, whole=True) <= lowest), _ALLOWANCES[-1])
+    threshold = round(float(limit(allowance, whole=False)) + 0.01, 2)
+    shown = false_alarm_rate if count >= needed else round(3 / max(count, 3), 4)
+    return Thresholds(threshold, shown, clean_rates, {}, {"pieces": count, "talkers": len(pieces)}, allowance)
 
 
 def window_thresholds(detector: Detector, payloads: list[np.ndarray], false_alarm_rate: float) -> dict[str, float]:

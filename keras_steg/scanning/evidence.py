@@ -1,6 +1,6 @@
 """What has been learnt about one stream, kept in half-second blocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class Blocks:
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Blocks":
         return Blocks(*(values[chosen] for values in vars(self).values()))
+
+    def less(self, allowance: float) -> "Blocks":
+        """A small bias in each frame's evidence would otherwise add up to a finding in a long call."""
+        return replace(self, likelihood=self.likelihood - allowance * self.frames[:, None, None] * RATES)
 
     def near_speech(self) -> "Blocks":
         numbers = self.starts // BLOCK_FRAMES

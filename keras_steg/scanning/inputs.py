@@ -61,6 +61,7 @@ class Reader:
     join: bool = False  # the files are pieces of one capture
     progress: Callable[[int], None] = lambda done: None  # gets the bytes read so far
     stop: threading.Event = field(default_factory=threading.Event)  # ends reading early, keeping what is known
+    folder: Path = Path()  # where relative paths begin
     _bytes_read: int = 0
 
     def inputs(self, paths: Sequence[str | OSError]) -> Iterator[Input]:
@@ -82,7 +83,7 @@ class Reader:
             yield from self._joined(sorted(pieces, key=_first_time))
 
     def _chunks(self, path: str) -> Iterator[bytes]:
-        for chunk in file_chunks(Path(path)):
+        for chunk in file_chunks(self.folder / path):
             yield chunk
             self._bytes_read += len(chunk)
             self.progress(self._bytes_read)

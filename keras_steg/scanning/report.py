@@ -3,6 +3,7 @@
 import html
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -58,6 +59,21 @@ def _timeline(result: Result) -> str:
     )
 
 
+@dataclass(frozen=True)
+class Entry:
+    """What is left of a result once its evidence has been dropped."""
+
+    record: Record
+    timeline: str
+    preset: tuple[tuple[str, str], ...]  # facts about the one that judged it
+
+    @classmethod
+    def of(cls, result: Result, for_report: bool = False) -> "Entry":
+        if not (for_report and result.analysis):
+            return cls(result.record(), "", ())
+        return cls(result.record(), _timeline(result), _preset_rows(result.analysis.scorer.detector))
+
+
 def _article(record: Record, timeline: str) -> str:
     facts = [
         record["stream"] and record["path"],
@@ -80,14 +96,15 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f"<table><tr><th>{'</th><th>'.join(head)}</th></tr>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
 
 
-def _preset_rows(detector: Detector) -> list[tuple[str, object]]:
+def _preset_rows(detector: Detector) -> tuple[tuple[str, str], ...]:
     thresholds, checksums = detector.thresholds, detector.config.sha256
     tolerated = ", ".join(f"{method} {rate:.0%}" for method, rate in thresholds.clean_rates.items())
     stated = f"score {thresholds.stream}, for {100 * thresholds.false_alarm_rate:g} % false alarms in clean streams"
-    return [
-        (f"{detector.folder.name}: threshold", f"{stated}; rates taken as clean: {tolerated}"),
+    return (
+        (f"{detector.folder.name}: threshold", stated),
+        (f"{detector.folder.name}: taken as clean", f"{tolerated}; {thresholds.allowance:g} of evidence a frame"),
         *((f"{detector.folder.name}: SHA-256 of {name}", checksums[name]) for name in (WEIGHTS, CONVERTED)),
-    ]
+    )
 
 
 def _rank(record: Record) -> tuple[int, float]:
@@ -97,11 +114,13 @@ def _rank(record: Record) -> tuple[int, float]:
 class Report:
     def __init__(self) -> None:
         self._entries: list[tuple[Record, str]] = []
+        self._presets: dict[tuple[str, str], None] = {}
 
-    def add(self, result: Result) -> None:
-        self._entries.append((result.record(), _timeline(result)))
+    def add(self, entry: Entry) -> None:
+        self._entries.append((entry.record, entry.timeline))
+        self._presets |= dict.fromkeys(entry.preset)
 
-    def write(self, path: Path, detectors: Sequence[Detector], inputs: Sequence[Path]) -> None:
+    def write(self, path: Path, inputs: Sequence[Path]) -> None:
         calls = defaultdict(list)  # both directions of a call stay together, under the worse one's rank
         for number, (record, timeline) in enumerate(sorted(self._entries, key=lambda entry: _rank(entry[0]))):
             calls[record["call"]["id"] if record["call"] else number].append((record, timeline))
@@ -121,7 +140,7 @@ class Report:
 <p><small>Red bars speak for embedding and blue ones against it; grey marks what is not speech.
 A flag is evidence, not proof, and “clean” speaks only for QIM, pitch and LSB embedding.</small></p>
 {"".join(sections)}
-<h2>Detectors</h2>{_table(("keras-steg", __version__), (row for one in detectors for row in _preset_rows(one)))}
+<h2>Detectors</h2>{_table(("keras-steg", __version__), self._presets)}
 <h2>Inputs</h2>{_table(("File", "SHA-256"), ((file, sha256(file)) for file in inputs if str(file) not in unread))}
 </html>
 """

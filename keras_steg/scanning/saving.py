@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from keras_steg.atomic import DRAFT_PREFIX
 from keras_steg.formats.stream import Stream
 from keras_steg.formats.suffixes import SUFFIX_OF_CODEC
 from keras_steg.scanning.records import Result
@@ -14,7 +15,7 @@ from keras_steg.scanning.records import Result
 class Saver:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._spool = folder, TemporaryDirectory(dir=folder, prefix=".partial-")
+        self._folder, self._spool = folder, TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX)
 
     def __enter__(self) -> "Saver":
         return self
@@ -31,6 +32,8 @@ class Saver:
 
     def settle(self, result: Result) -> Result:
         """Save or drop the result's stream. The reason then names the file, which never replaces another."""
+        if result.event == "alert":
+            return result
         draft = self._draft(result.stream)
         if result.verdict.verdict != "stego" or result.stream.fields != Stream.fields:
             draft.unlink(missing_ok=True)

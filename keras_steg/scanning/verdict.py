@@ -38,8 +38,12 @@ def utc(seconds: float) -> str | None:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def method_scores(blocks: Blocks, methods: tuple[str, ...], clean_rates: dict[str, float]) -> list[float]:
-    return [statistics.score(blocks.likelihood[:, n], clean_rates[name]) for n, name in enumerate(methods)]
+def method_scores(
+    blocks: Blocks, methods: tuple[str, ...], clean_rates: dict[str, float], whole: bool = False
+) -> list[float]:
+    """Of the strongest stretch or, with `whole`, of all blocks together."""
+    likelihood = blocks.likelihood.sum(0, keepdims=True) if whole else blocks.likelihood
+    return [statistics.score(likelihood[:, n], clean_rates[name]) for n, name in enumerate(methods)]
 
 
 def _describe(analysis: Analysis, part: Blocks) -> str:
@@ -90,7 +94,7 @@ def judge(analysis: Analysis, thresholds: Thresholds) -> Verdict:
     if analysis.failure:
         return Verdict("error", analysis.failure)
     everything, methods = analysis.evidence.blocks(), analysis.scorer.methods
-    blocks = everything.near_speech()
+    blocks = everything.near_speech().less(thresholds.allowance)
     speech, score = blocks.speech.sum() / FRAMES_PER_SECOND, None
     if speech >= LEAST_SPEECH_SECONDS["stego"]:
         scores = method_scores(blocks, methods, thresholds.clean_rates)
@@ -100,10 +104,11 @@ def judge(analysis: Analysis, thresholds: Thresholds) -> Verdict:
     if doubt := _doubt(analysis, everything.frames.sum() / FRAMES_PER_SECOND, speech):
         return Verdict("inconclusive", doubt, score)
 
-    shown = []
+    shown, margin, allowed = [], _VISIBLE_MARGIN * thresholds.stream, thresholds.allowance * blocks.frames.sum()
     for column, name in enumerate(methods):
-        margin = _VISIBLE_MARGIN * thresholds.stream
-        rate = statistics.lowest_visible_rate(blocks.likelihood[:, column], thresholds.clean_rates[name], margin)
+        rate = statistics.lowest_visible_rate(
+            blocks.likelihood[:, column], thresholds.clean_rates[name], margin, allowed
+        )
         label = "embedding" if name == "stego" else name
         if rate is None:
             cause = "noise hides the lowest bit" if name == "lsb" else "too little of the speech holds evidence"

@@ -20,11 +20,24 @@ def _masked_cross_entropy(labels: Any, logits: Any, known: Any) -> Any:
     return ops.mean(losses * ops.cast(known, "float32"), axis=tuple(range(1, len(logits.shape))))
 
 
-def evidence_loss(signed_rates: Any, evidence: Any) -> Any:
-    """Adding the true prior leaves the evidence a likelihood ratio. At rates 0 and 1 there is nothing to tell apart."""
+def _prior(signed_rates: Any) -> tuple[Any, Any]:
+    """The log-odds that a step carries bits, and where they count: at rates 0 and 1 there is nothing to tell apart."""
     rates = ops.abs(signed_rates)
     prior = ops.clip(rates, 1e-3, 1 - 1e-3)
-    return _masked_cross_entropy(signed_rates > 0, evidence + ops.log(prior / (1 - prior)), rates == prior)
+    return ops.log(prior / (1 - prior)), rates == prior
+
+
+def evidence_loss(signed_rates: Any, evidence: Any) -> Any:
+    """Adding the true prior leaves the evidence a likelihood ratio."""
+    prior, known = _prior(signed_rates)
+    return _masked_cross_entropy(signed_rates > 0, evidence + prior, known)
+
+
+def distillation_loss(rates_and_taught: Any, evidence: Any) -> Any:
+    """A teacher's belief that each step carries bits takes the place of the label, which is mostly noise."""
+    signed_rates, taught = ops.split(rates_and_taught, 2, -1)
+    prior, known = _prior(signed_rates)
+    return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, known)
 
 
 def speech_loss(labels: Any, logits: Any) -> Any:

@@ -13,6 +13,7 @@ from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
 from keras_steg.models.registry import architecture
 from keras_steg.presets.config import PresetConfig
+from keras_steg.training.distributed import is_chief, make_strategy, wait_for_all
 from keras_steg.training.fit import fit
 from keras_steg.training.fit_svm import fit_svm
 from keras_steg.training.preset import build_model, load_model, write_preset
@@ -54,16 +55,19 @@ def train(
     settings: Settings, clips: Clips, validation: Clips, run: Path | str, calibration_clips: int = CALIBRATION_CLIPS
 ) -> Path:
     """Train, or resume, in the folder `run`. Returns the preset that is written there."""
-    run, config = Path(run), _describe(settings, clips)
+    run, config, strategy = Path(run), _describe(settings, clips), make_strategy(settings.distribute)
     _claim(run, config.recipe)
     if not (preset := run / "preset").exists():
         keras.utils.set_random_seed(settings.seed)
-        model = build_model(config)
+        with strategy.scope():
+            model = build_model(config)
         if settings.start_from:
             model.set_weights(load_model(settings.start_from).get_weights())
         if isinstance(model, keras.Model):
-            fit(model, clips, validation, settings, run)
+            fit(model, clips, validation, settings, run, load_model(settings.teacher) if settings.teacher else None)
         else:
             fit_svm(model, clips, settings)
-        write_preset(model, config, validation, preset, calibration_clips)
+        if is_chief(strategy):
+            write_preset(model, config, validation, preset, calibration_clips)
+        wait_for_all(strategy)
     return preset

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 CALIBRATION_CLIPS = 6000
+VALIDATION_BATCHES = 40
 
 
 @dataclass(frozen=True)
@@ -20,5 +21,7 @@ class Settings:
     decay: bool = True  # a short warm-up and a cosine decay, in place of a constant rate
     weight_decay: float = 0.01
     start_from: str | None = None  # a preset of the same model, to fine-tune
+    teacher: str | None = None  # a preset to distil
     xla: bool = False
+    distribute: str | None = None  # gpus or workers; each device then takes a batch in every step
     seed: int = 0

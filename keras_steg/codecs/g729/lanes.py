@@ -6,9 +6,8 @@ LLVM unrolls a plain loop of this length into scalar code on some processors, wh
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from keras_steg.codecs.g729.tables import SUBFRAME
 
@@ -16,6 +15,7 @@ _FLOAT = ir.FloatType()
 _LANES = ir.VectorType(_FLOAT, SUBFRAME)
 _INDICES = ir.VectorType(ir.IntType(32), SUBFRAME)
 _FUSED = ("contract",)
+intrinsic: Any = extending.intrinsic  # whose annotations count the typing context among the callers' arguments
 
 
 def _data(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The options that `scan` and `calibrate` share."""
+"""Options that several commands share."""
 
 import argparse
 import re
@@ -21,3 +21,9 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         help="name an RTP payload type that no SDP does: g729, pcmu, pcma or telephone-event",
     )
     parser.add_argument("--join", action="store_true", help="the files are rotated pieces of one capture")
+
+
+def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on a dask.distributed cluster that sees the same files"
+    )

@@ -1,0 +1,50 @@
+"""Scans files on a cluster's workers, which must see them under the same paths."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from keras_steg.presets.config import preset_folder
+from keras_steg.scanning.inputs import Reader
+from keras_steg.scanning.report import Entry
+from keras_steg.scanning.scanner import Scanner
+from keras_steg.workers import run_all
+
+# Enough to fill the model's batches, and few enough to keep every worker busy.
+_BYTES_IN_A_JOB, _FILES_IN_A_JOB = 250_000, 200
+
+Paths = Sequence[str | OSError]
+
+
+def _scan(paths: Paths, presets: list[str | Path], reader: dict, timelines: bool) -> list[Entry]:
+    return [Entry.of(result, timelines) for result in Scanner(presets).results(Reader(**reader).inputs(paths))]
+
+
+def _size(path: str | OSError) -> int:
+    return Path(path).stat().st_size if isinstance(path, str) and Path(path).is_file() else 0
+
+
+def _jobs(paths: Paths) -> Iterator[Paths]:
+    first = size = 0
+    for end, path in enumerate(paths, 1):
+        size += _size(path)
+        if size >= _BYTES_IN_A_JOB or end - first >= _FILES_IN_A_JOB or end == len(paths):
+            yield paths[first:end]
+            first, size = end, 0
+
+
+def scan_on_cluster(
+    scheduler: str, paths: Paths, presets: Sequence[str], reader: Reader, timelines: bool
+) -> Iterator[Entry]:
+    """What a local scan gives, in the same order."""
+    folders = [preset_folder(name).absolute() if Path(name).is_dir() else name for name in presets]
+    options = {"payload_types": reader.payload_types, "folder": Path.cwd()}
+    jobs, done, scanned = list(_jobs(paths)), 0, 0
+    results = run_all(partial(_scan, presets=folders, reader=options, timelines=timelines), jobs, scheduler=scheduler)
+    for job, entries in zip(jobs, results, strict=True):
+        yield from entries
+        done, scanned = done + sum(map(_size, job)), scanned + len(job)
+        reader.progress(done)
+        if reader.stop.is_set():  # the reader then names the first input that was left out
+            yield from map(Entry.of, Scanner().results(reader.inputs(paths[scanned : scanned + 1])))
+            return
