@@ -107,6 +107,15 @@ def test_the_pipeline_checks_the_bitstream(dataset):
         make_dataset(clips)
 
 
+def test_a_query_picks_clips_and_is_recorded(dataset):
+    clips = Clips.from_dataset(dataset)
+    chosen = clips.query("method == 'qim' and rate < 1")
+    assert set(chosen.manifest["rate"]) == {0.5} and chosen.recipe["where"] == ["method == 'qim' and rate < 1"]
+    for condition, message in (("speaker == 1", "not a condition on .*talker"), ("rate > 1", "no clip passes")):
+        with pytest.raises(InputError, match=message):
+            clips.query(condition)
+
+
 def test_a_users_own_folders(tmp_path, frames, stego_frames):
     for name, payload in (("cover", frames), ("stego", stego_frames)):
         (tmp_path / name).mkdir()

@@ -29,6 +29,9 @@ from keras_steg.formats.suffixes import SUFFIX_OF_CODEC
 from keras_steg.presets.config import SHIPPED, read_config, sha256
 from keras_steg.presets.rates import RATES
 from keras_steg.scanning import statistics
+from keras_steg.scanning.calibration import CleanStream, stream_thresholds
+from keras_steg.scanning.evidence import Blocks
+from keras_steg.scanning.verdict import method_scores
 from keras_steg.scanning.windows import Cutter, Windowing
 
 CAPTURE = SAMPLES / "calls.pcap"
@@ -149,6 +152,21 @@ def test_length_helps_a_low_rate_and_not_a_talkers_bias():
         return statistics.score(np.log(1 - RATES + RATES * np.exp(evidence)).sum(1), clean_rate=0.02)
 
     assert score(0.02, 3600) < 3 and score(0.06, 10) < 3 < score(0.06, 600) < score(0.06, 3600)
+
+
+def test_calibration_allows_for_a_bias_that_would_grow_with_the_call():
+    def blocks(seconds, evidence):
+        starts, full = 50 * np.arange(2 * seconds), np.full(2 * seconds, 50)
+        likelihood = np.tile(50 * np.log(1 - RATES + RATES * np.exp(evidence)), (2 * seconds, 1, 1))
+        return Blocks(starts, starts + 50, full, full, np.zeros((2 * seconds, 2)), likelihood)
+
+    clean = [CleanStream(str(talker), blocks(10, 0.02)) for talker in range(60)]
+    thresholds = stream_thresholds(clean, ("lsb",), 0.05)
+
+    def score(evidence):
+        return method_scores(blocks(3600, evidence).less(thresholds.allowance), ("lsb",), thresholds.clean_rates)[0]
+
+    assert score(0.02) < thresholds.stream < score(0.1)
 
 
 @pytest.mark.parametrize(("loss", "clean"), [(0.05, "clean"), (0.25, "inconclusive")])

@@ -14,11 +14,12 @@ import keras_steg
 from keras_steg import Detector
 from keras_steg.data import Clips
 from keras_steg.errors import InputError
-from keras_steg.models import build_cmferm
+from keras_steg.models import build_cmferm, build_lookup_net
 from keras_steg.presets.config import SHIPPED, read_config, shipped_presets
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import equal_error_accuracy, evaluate
 from keras_steg.training.fit import fit
+from keras_steg.training.preset import load_model
 from keras_steg.training.run import train
 from keras_steg.training.settings import Settings
 
@@ -93,6 +94,18 @@ def test_svm_baselines_learn_and_store_plain_arrays(clips, tmp_path, name):
 def test_a_model_names_the_fields_that_the_files_lack(clips, tmp_path):
     with pytest.raises(InputError, match="cmferm needs fields that the files lack: P1 P2"):
         train(Settings("cmferm"), replace(clips[0], fields=("L1", "L2", "L3")), clips[1], tmp_path)
+
+
+def test_a_student_learns_from_its_teacher(clips, tmp_path):
+    settings = Settings("lookup_net", batch_size=16, epochs=1, steps_per_epoch=60, learning_rate=0.01)
+    keras.utils.set_random_seed(0)
+    student, teacher = build_lookup_net(width=16), load_model("g729-fast")
+    fit(student, *clips, settings, tmp_path, teacher)
+    windows = clips[0].windows(100, 60)
+    learnt, taught = (model(windows)["evidence"].numpy()[..., 0].ravel() for model in (student, teacher))
+    assert np.corrcoef(learnt, taught)[0, 1] > 0.2
+    with pytest.raises(InputError, match="two models that give `evidence`"):
+        fit(student, *clips, settings, tmp_path, build_cmferm())
 
 
 def test_equal_error_accuracy():

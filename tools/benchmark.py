@@ -1,15 +1,19 @@
 """Time each interface beside its peer. Run it on an idle Linux machine; it prints a Markdown table.
 
-The peers need bcg729 and tshark. Inputs are made from the speech in a folder and kept under --work.
+The peers need bcg729, tshark and GNU time. Inputs are made from the speech in a folder.
 """
 
 import argparse
 import os
 import subprocess
 import sys
-import time
+import timeit
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,62 +27,112 @@ from keras_steg.codecs.g729.encoder import encode
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.speech import read_speech
 
-Rows = Iterator[tuple[str, str]]
-COMMAND = str(Path(sys.executable).with_name("keras-steg"))
+COMMAND = Path(sys.executable).with_name("keras-steg")
+G729_PRESETS = ("g729", "g729-fast")
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    shown: str
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: Timing
+    peer_name: str = ""
+    peer: Timing | None = None
+
+    def __str__(self) -> str:
+        peer = (
+            f"{self.peer_name}: {self.peer.shown} | {self.peer.seconds / self.ours.seconds:.2f}" if self.peer else "|"
+        )
+        return f"| {self.work} | {self.ours.shown} | {peer} |"
+
+
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The best of several, after one to warm up."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
+    work()
+    return min(timeit.repeat(work, number=1, repeat=repeats))
 
 
-def process(*command: object, source: Path | None = None) -> str:
+def milliseconds(work: Callable[[], object], times: int = 1) -> Timing:
+    taken = seconds(work, 20) / times
+    return Timing(taken, f"{taken * 1e3:.1f} ms")
+
+
+def a_frame(work: Callable[[], object], frames: int) -> Timing:
+    taken = seconds(work) / frames
+    return Timing(taken, f"{taken * 1e6:.2f} µs a frame")
+
+
+def real_time(work: Callable[[], object], audio: np.ndarray) -> Timing:
+    taken = seconds(work)
+    return Timing(taken, f"{audio.size / 8000 / taken:.0f} times real time")
+
+
+def process(*command: object, source: Path | None = None, repeats: int = 1) -> Timing:
     """Wall time and peak memory. GNU time measures, as a child of this process would start with its memory."""
-    with Path(source or os.devnull).open("rb") as given:
-        timed = ["/usr/bin/time", "-f", "%e %M", *map(str, command)]
-        done = subprocess.run(timed, stdin=given, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    elapsed, kilobytes = done.stderr.split()[-2:]
-    return f"{float(elapsed):.2f} s, {int(kilobytes) // 1024} MB"
+    runs = []
+    for _ in range(repeats):
+        with Path(source or os.devnull).open("rb") as given:
+            timed = ["/usr/bin/time", "-f", "%e %M", *map(str, command)]
+            done = subprocess.run(timed, stdin=given, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+        runs.append([float(number) for number in done.stderr.split()[-2:]])
+    elapsed, kilobytes = min(runs)
+    return Timing(elapsed, f"{elapsed:.2f} s, {kilobytes / 1024:.0f} MB")
 
 
-@contextmanager
-def one_core() -> Iterator[None]:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    yield
-    os.sched_setaffinity(0, cores)
+def keep_to_one_core() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
-def encoding(speech: np.ndarray, _: Path) -> Rows:
-    audio, scheme = speech[: 120 * 8000], Scheme("qim-search+pitch", 0.5)
-    works = {
-        "ours": lambda: encode(audio),
-        "ours, embedding": lambda: embed(audio, scheme),
-        "bcg729": lambda: bcg729.encode(audio),
-    }
-    for name, work in works.items():
-        yield f"Encoding, one core: {name}", f"{len(audio) / 8000 / seconds(work):.0f} times real time"
+def encoding(speech: np.ndarray, _: Path) -> Iterator[Row]:
+    audio = speech[: 120 * 8000]
+    peer = real_time(partial(bcg729.encode, audio), audio)
+    yield Row("Encoding, one core", real_time(partial(encode, audio), audio), "bcg729", peer)
+    embedding = partial(embed, audio, Scheme("qim-search+pitch", 0.5))
+    yield Row("Encoding with `qim-search+pitch`, one core", real_time(embedding, audio), "bcg729", peer)
 
 
-def scoring(speech: np.ndarray, _: Path) -> Rows:
-    audio = np.resize(speech, 256 * 8000)
-    windows, codes = encode(audio).reshape(-1, 100, 10), g711.encode(audio, "pcmu").reshape(-1, 8000)
-    g729, pcmu = Detector.from_preset("g729"), Detector.from_preset("pcmu")
-    with one_core():
-        yield (
-            "`predict`, `g729`, 256 windows of 1 s, one core",
-            f"{seconds(lambda: g729.predict(windows)) / 25600 * 1e6:.1f} µs a frame",
-        )
-        yield "`predict`, `g729`, one window of 1 s", f"{seconds(lambda: g729.predict(windows[:1]), 20) * 1e3:.1f} ms"
-        yield (
-            "`predict`, `pcmu`, 256 windows of 1 s, one core",
-            f"{256 / seconds(lambda: pcmu.predict(codes)):.0f} times real time",
-        )
+def scoring(speech: np.ndarray, work: Path) -> Iterator[Row]:
+    keep_to_one_core()
+    import tensorflow as tf
+
+    from keras_steg.models import build_rnn_sm_pruned, build_sffn
+
+    def network(model: Callable) -> Timing:
+        """The better of TensorFlow's two ways to run it."""
+        ways = (tf.function(lambda batch: model(batch)["stego"], jit_compile=xla) for xla in (False, True))
+        return min((a_frame(partial(way, tf.constant(windows)), 25_600) for way in ways), key=lambda t: t.seconds)
+
+    windows = encode(np.resize(speech, 256 * 8000)).reshape(-1, 100, 10)
+    peers = {"SFFN": build_sffn(), "RNN-SM, pruned": build_rnn_sm_pruned()}
+    for name, (peer, model) in zip(G729_PRESETS, peers.items(), strict=True):
+        predict = Detector.from_preset(name).predict
+        ours = a_frame(partial(predict, windows), 25_600)
+        yield Row(f"`predict`, `{name}`, 256 windows of 1 s, one core", ours, peer, network(model))
+        yield Row(f"`predict`, `{name}`, one window of 1 s", milliseconds(partial(predict, windows[:1])))
+    (work / "call.ulaw").write_bytes(g711.encode(np.resize(speech, 7200 * 8000), "pcmu").tobytes())
+    ours = process(COMMAND, "scan", work / "call.ulaw")
+    yield Row("`scan`, a G.711 call of 2 hours, one core", ours, "Real time", Timing(7200, "7200 s"))
+
+
+def files(speech: np.ndarray, work: Path) -> Iterator[Row]:
+    frames = encode(np.resize(speech, 600 * 8000))
+    (work / "short.g729").write_bytes(frames[:1000].tobytes())
+    peer = process(sys.executable, "-c", "import tensorflow, keras", repeats=3)
+    ours = process(COMMAND, "scan", work / "short.g729", repeats=3)
+    yield Row("`scan`, one file of 10 s", ours, "Importing TensorFlow and Keras", peer)
+    for count in (10_000, 100_000):
+        (folder := work / str(count)).mkdir()
+        for number in range(count):
+            (folder / f"{number}.g729").write_bytes(frames[5 * number % 59_900 :][:100].tobytes())
+        yield Row(f"`scan`, {count:,} files of 1 s", process(COMMAND, "scan", folder))
+    for hours in (2, 20):
+        (work / "long.g729").write_bytes(frames.tobytes() * 6 * hours)
+        yield Row(f"`scan`, a G.729 call of {hours} hours", process(COMMAND, "scan", work / "long.g729"))
 
 
 def write_calls(path: Path, frames: np.ndarray, packets: int) -> None:
@@ -94,56 +148,45 @@ def write_calls(path: Path, frames: np.ndarray, packets: int) -> None:
             file.write(build.pcap_records(sorted(calls)))
 
 
-def scanning(speech: np.ndarray, work: Path) -> Rows:
-    frames = encode(np.resize(speech, 600 * 8000))
-    (work / "clips").mkdir()
-    for number in range(10_000):
-        (work / "clips" / f"{number}.g729").write_bytes(frames[5 * number :][:100].tobytes())
-    (work / "short.g729").write_bytes(frames[:1000].tobytes())
-    yield "`scan`, one file of 10 s", process(COMMAND, "scan", work / "short.g729")
-    yield "Peer: importing TensorFlow and Keras", process(sys.executable, "-c", "import tensorflow, keras")
-    yield "`scan`, 10,000 files of 1 s", process(COMMAND, "scan", work / "clips")
-    for hours in (2, 20):
-        (work / "long.g729").write_bytes(frames.tobytes() * 6 * hours)
-        yield f"`scan`, one G.729 call of {hours} hours", process(COMMAND, "scan", work / "long.g729")
-    (work / "long.ulaw").write_bytes(g711.encode(np.resize(speech, 7200 * 8000), "pcmu").tobytes())
-    yield "`scan`, one G.711 call of 2 hours", process(COMMAND, "scan", work / "long.ulaw")
-
-
-def captures(speech: np.ndarray, work: Path) -> Rows:
+def captures(speech: np.ndarray, work: Path) -> Iterator[Row]:
     frames, path = encode(np.resize(speech, 600 * 8000)), work / "calls.pcap"
     write_calls(path, frames, 1_000_000)
-    yield "`scan`, 1 million packets in 200 calls", process(COMMAND, "scan", path)
-    yield "`scan -`, the same on standard input", process(COMMAND, "scan", "-", source=path)
-    listing = ("tshark", "-nr", path, "-o", "rtp.heuristic_rtp:TRUE", "-q", "-z", "rtp,streams")
-    yield "Peer: `tshark`, which only lists those streams", process(*listing)
+    peer = process("tshark", "-nr", path, "-o", "rtp.heuristic_rtp:TRUE", "-q", "-z", "rtp,streams", repeats=2)
+    for name in G729_PRESETS:
+        ours = process(COMMAND, "scan", path, "--preset", name, repeats=2)
+        yield Row(f"`scan`, `{name}`, 1 million packets in 200 calls", ours, "`tshark`, listing them", peer)
+    yield Row("`scan -`, `g729`, the same on standard input", process(COMMAND, "scan", "-", source=path))
     write_calls(path, frames, 10_000_000)
-    yield "`scan -`, 10 million packets, 200 calls at a time", process(COMMAND, "scan", "-", source=path)
+    yield Row("`scan -`, `g729`, 10 million packets, 200 calls at a time", process(COMMAND, "scan", "-", source=path))
 
 
-def training(speech: np.ndarray, work: Path) -> Rows:
+def training(speech: np.ndarray, work: Path) -> Iterator[Row]:
+    import keras
+
     from keras_steg.data import Clips, make_dataset
     from keras_steg.models import build_cmferm, build_excitation_net
     from keras_steg.training.losses import choose_losses
 
     (work / "speech").mkdir()
-    for number, piece in enumerate(np.resize(speech, (60, 60 * 8000))):
-        piece.tofile(work / "speech" / f"{number}.pcm")
-    yield "`dataset`, 1 hour of speech, four methods", process(COMMAND, "dataset", work / "speech", work / "data")
-    clips = Clips.from_dataset(work / "data")
-    for model in (build_excitation_net(), build_cmferm()):
+    for hours in (1, 10):
+        for number in range(60 * hours):
+            np.roll(speech, -9973 * number)[: 60 * 8000].tofile(work / "speech" / f"{number}.pcm")
+        ours = process(COMMAND, "dataset", work / "speech", work / f"data{hours}")
+        yield Row(f"`dataset`, {hours} h of speech, a cover and four methods", ours)
+    clips = Clips.from_dataset(work / "data10")
+
+    def measure(model: keras.Model) -> Row:
         losses, _ = choose_losses(model.output, clips)
         model.compile("adam", losses, jit_compile=model.name == "excitation_net")
         batches = iter(make_dataset(clips, 1, 64, list(losses)))
-        feeding = seconds(lambda batches=batches: [next(batches) for _ in range(200)]) / 200  # type: ignore[misc]
-        step = seconds(lambda model=model, batches=batches: model.train_on_batch(*next(batches)), 10)  # type: ignore[misc]
-        yield (
-            f"A batch of 64 s for `{model.name}`: pipeline alone; training step",
-            f"{feeding * 1e3:.1f} ms; {step * 1e3:.0f} ms",
-        )
+        step = milliseconds(partial(model.train_on_batch, *next(batches)))
+        feeding = milliseconds(lambda: list(islice(batches, 100)), 100)
+        return Row(f"The pipeline alone, a batch of 64 s for `{model.name}`", feeding, "A training step", step)
+
+    yield from map(measure, (build_excitation_net(), build_cmferm()))
 
 
-def serving(speech: np.ndarray, work: Path) -> Rows:
+def serving(speech: np.ndarray, work: Path) -> Iterator[Row]:
     from session import Session
 
     from keras_steg.presets.config import shipped_presets
@@ -154,26 +197,29 @@ def serving(speech: np.ndarray, work: Path) -> Rows:
         session, codec = Session(export(name, work / name)), Detector.from_preset(name).codec.name
         coded = encode(audio) if codec == "g729" else audio if codec == "pcm16" else g711.encode(audio, codec)
         payloads = [window.tobytes() for window in np.split(coded, 256)]
-        one, many = (seconds(lambda s=session, p=payloads[:n]: s.run(p), r) for n, r in ((1, 20), (256, 2)))  # type: ignore[misc]
-        yield (
-            f"Served `{name}`: one window of 1 s; batches of 256",
-            f"{one * 1e3:.1f} ms; {256 / many:.0f} windows a second",
-        )
+        one, many = milliseconds(partial(session.run, payloads[:1])), seconds(partial(session.run, payloads), 2)
+        both = Timing(many, f"{one.shown}; {256 / many:.0f} windows a second")
+        yield Row(f"Served `{name}`: one window of 1 s; batches of 256", both)
+
+
+def print_rows(part: Callable[[np.ndarray, Path], Iterator[Row]], speech: np.ndarray) -> None:
+    with TemporaryDirectory() as work:
+        for row in part(speech, Path(work)):
+            print(row, flush=True)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (encoding, scoring, scanning, captures, training, serving)}
+    parts = {part.__name__: part for part in (encoding, scoring, files, captures, training, serving)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a folder of FLAC files")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--work", type=Path, help="default: the system's folder for temporary files")
     args = parser.parse_args()
     speech = np.concatenate([read_speech(path) for path in sorted(args.speech.rglob("*.flac"))[:100]])
-    print("| Work | Result |\n|---|---|")
+    print("| Work | Result | Peer | Times as fast |\n|---|---|---|---|", flush=True)
     for name in args.only:
-        with TemporaryDirectory(dir=args.work) as work:
-            for row in parts[name](speech, Path(work)):
-                print("| {} | {} |".format(*row), flush=True)
+        # A process for each part, as TensorFlow's threads keep the cores that they started with.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(print_rows, parts[name], speech).result()
 
 
 if __name__ == "__main__":
