@@ -160,13 +160,13 @@ def test_calibration_allows_for_a_bias_that_would_grow_with_the_call():
         likelihood = np.tile(50 * np.log(1 - RATES + RATES * np.exp(evidence)), (2 * seconds, 1, 1))
         return Blocks(starts, starts + 50, full, full, np.zeros((2 * seconds, 2)), likelihood)
 
-    clean = [CleanStream(str(talker), blocks(10, 0.02)) for talker in range(60)]
+    clean = [CleanStream(str(talker), blocks(10, 0.015)) for talker in range(60)]
     thresholds = stream_thresholds(clean, ("lsb",), 0.05)
 
     def score(evidence):
         return method_scores(blocks(3600, evidence).less(thresholds.allowance), ("lsb",), thresholds.clean_rates)[0]
 
-    assert score(0.02) < thresholds.stream < score(0.1)
+    assert score(0.015) < thresholds.stream < score(0.1)
 
 
 @pytest.mark.parametrize(("loss", "clean"), [(0.05, "clean"), (0.25, "inconclusive")])

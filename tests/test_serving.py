@@ -94,11 +94,17 @@ def test_a_malformed_payload_gets_its_own_status(session, frames, stego_frames):
     broken[7, 3] ^= 0x20
     payloads = [good, b"", good[:-1], broken.tobytes(), good * 61, good[:90], good]
     served = session("g729").run(payloads)
-    assert served["status"].tolist() == [*Status, Status.SCORED]
+    assert served["status"].tolist() == [*range(Status.ENCRYPTED), Status.SCORED]
     assert served["flagged"].tolist() == [True, *[False] * 5, True]
     assert close(served["stego"], np.array([1, 0, 0, 0, 0, 0, 1]) * session("g729").run([good])["stego"])
     assert session("g729").run([b""])["status"].tolist() == [Status.EMPTY]
     assert session("g729").run(np.zeros(0, object))["stego"].shape == (0,)
+
+
+def test_encrypted_g711_is_not_scored(session, speech):
+    payloads = [np.random.default_rng(0).bytes(8003), g711.encode(speech[:8003], "pcmu").tobytes()]
+    served = session("pcmu").run(payloads)
+    assert served["status"].tolist() == [6, 0] and not served["flagged"].any()
 
 
 def test_versions_count_up_and_the_operators_files_stay(cli, tmp_path):

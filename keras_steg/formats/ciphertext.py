@@ -1,15 +1,18 @@
 """Tells G.711 from random bytes. G.729 has its parity bit for that."""
 
+from typing import Any
+
 import numpy as np
 
 from keras_steg.codecs.catalogue import PCMU
 
 
-def looks_random(frames: np.ndarray, law: str) -> np.ndarray:
+def looks_random(frames: Any, law: str, arrays: Any = np) -> Any:
     """For uint8 `[count, 80]`: true for 99 in 100 frames of ciphertext.
 
     Random codes jump between the faintest and the loudest magnitudes as no sound does.
+    `arrays` is NumPy or, in a served graph, TensorFlow's copy of it.
     """
-    magnitudes = ((frames ^ (0xFF if law == PCMU.name else 0x55)) & 0x7F).astype(np.int16)
-    level, jumps = magnitudes.mean(-1), np.abs(np.diff(magnitudes)).mean(-1)
-    return (np.abs(level - 63.5) < 13) & (np.abs(jumps - 42.7) < 12) & ((magnitudes >= 112).sum(-1) >= 3)
+    magnitudes = arrays.asarray((frames ^ (0xFF if law == PCMU.name else 0x55)) & 0x7F, np.float32)
+    level, jumps = arrays.mean(magnitudes, -1), arrays.mean(abs(magnitudes[..., 1:] - magnitudes[..., :-1]), -1)
+    return (abs(level - 63.5) < 13) & (abs(jumps - 42.7) < 12) & (arrays.count_nonzero(magnitudes >= 112, -1) >= 3)

@@ -17,6 +17,7 @@ class Status(IntEnum):
     FAILS_PARITY = 3
     TOO_LONG = 4
     TOO_SHORT = 5
+    ENCRYPTED = 6
 
 
 def identity(config: PresetConfig) -> str:

@@ -6,13 +6,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import G729
+from keras_steg.formats.ciphertext import looks_random
 from keras_steg.layers import FrameMask, UnpackFrames
 from keras_steg.presets.detector import DETAILS, SHORTEST_SECONDS, Detector
 from keras_steg.serving.contract import MAX_SECONDS, Status, identity
 from keras_steg.training.convert import scoring_function
 
 Outputs = dict[str, tf.Tensor]
+
+_ENCRYPTED_SHARE = 0.6  # of the frames of a G.711 payload
 
 
 class ServedGraph:
@@ -60,6 +64,17 @@ class ServedGraph:
             status = tf.where(found, int(flaw), status)
         return status
 
+    def _content_status(self, windows: tf.Tensor) -> tf.Tensor:
+        count, per_frame = tf.shape(windows)[0], self._codec.steps_per_frame
+        if self._codec is G729:
+            damaged = tf.reduce_any(tf.equal(self._parity(self._unpack(windows)), 0), (1, 2))
+            return tf.where(damaged, int(Status.FAILS_PARITY), 0)
+        if self._codec.name in g711.SUBTYPES:
+            frames = tf.reshape(windows[:, : tf.shape(windows)[1] // per_frame * per_frame], [count, -1, per_frame])
+            random = tf.cast(looks_random(frames, self._codec.name, tf.experimental.numpy), tf.float32)
+            return tf.where(tf.reduce_mean(random, 1) > _ENCRYPTED_SHARE, int(Status.ENCRYPTED), 0)
+        return tf.zeros([count], tf.int32)
+
     def _threshold(self, steps: tf.Tensor) -> tf.Tensor:
         """Interpolated between the calibrated lengths; past the longest it grows as a talker's bias would."""
         seconds, values = np.array(sorted((float(s), t) for s, t in self._detector.thresholds.windows.items())).T
@@ -83,9 +98,8 @@ class ServedGraph:
         def score_group(number: tf.Tensor, status: tf.Tensor, outputs: Outputs) -> tuple[tf.Tensor, tf.Tensor, Outputs]:
             rows = tf.where(tf.equal(steps, lengths[number]))
             windows = windows_of(rows[:, 0], lengths[number])
-            scores, whole = self._score(windows), tf.ones(tf.shape(rows)[:1], tf.bool)
-            if self._codec is G729:
-                whole = tf.reduce_all(self._parity(self._unpack(windows)) > 0, (1, 2))
+            scores, flaws = self._score(windows), self._content_status(windows)
+            whole = tf.equal(flaws, 0)
             updated = {}
             for name, so_far in outputs.items():
                 values = tf.boolean_mask(scores[name], whole)
@@ -93,8 +107,7 @@ class ServedGraph:
                     missing = most_frames - tf.shape(values)[1]
                     values = tf.pad(values, [[0, 0], [0, missing]] + [[0, 0]] * (values.shape.rank - 2))
                 updated[name] = tf.tensor_scatter_nd_update(so_far, tf.boolean_mask(rows, whole), values)
-            parity = tf.where(whole, int(Status.SCORED), int(Status.FAILS_PARITY))
-            return number + 1, tf.tensor_scatter_nd_update(status, rows, parity), updated
+            return number + 1, tf.tensor_scatter_nd_update(status, rows, flaws), updated
 
         _, status, outputs = tf.while_loop(lambda n, *_: n < tf.size(lengths), score_group, (0, status, outputs))
         flagged = tf.equal(status, 0) & (outputs["stego"] >= self._threshold(steps))
