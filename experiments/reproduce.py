@@ -28,6 +28,7 @@ MODELS = {
         "RNN-SM": "zoo/rnn-sm-pruned", "RNN-SM, full": "zoo/rnn-sm", "SFFN": "zoo/sffn", "FSM": "zoo/fsm",
         "CMFERM": "zoo/cmferm-bare", "CMFERM, embedded": "cmferm",
         "BiLSTM-CNN": "zoo/bilstm-cnn-bare", "BiLSTM-CNN, embedded": "bilstm-cnn", "Our default": "g729",
+        "Our default, same budget": "unseen/everything", "Our fast": "g729-fast",
     },
     "bilstm-cnn": {
         "IDC": "zoo/idc-pcmu", "QCCN": "zoo/qccn-pcmu", "BiLSTM-CNN": "bilstm-cnn-stft", "Our default": "pcmu",

@@ -169,6 +169,17 @@ def test_calibration_allows_for_a_bias_that_would_grow_with_the_call():
     assert score(0.015) < thresholds.stream < score(0.1)
 
 
+@pytest.mark.parametrize("codec", ["pcmu", "pcma", "pcm16"])
+def test_tones_and_an_idle_line_inside_speech_are_no_finding(scan_one, speech, codec):
+    step, call = {"pcmu": 8, "pcma": 16, "pcm16": 1}[codec], speech[:120_000].copy()
+    call[12_000:24_000] = 4000 * np.sin(np.pi * np.arange(12_000) / 4 + 0.3)
+    call[44_000:56_000] = np.arange(12_000) % 160 * 50 - 4000
+    call[76_000:88_000] = (
+        np.random.default_rng(0).normal(2.5 * step + (codec == "pcma") * 8, 0.4 * step, 12_000).round()
+    )
+    assert scan_one(coded(call, codec), codec)["verdict"] == "clean"
+
+
 @pytest.mark.parametrize(("loss", "clean"), [(0.05, "clean"), (0.25, "inconclusive")])
 def test_loss(scan_one, frames, stego_frames, loss, clean):
     kept = np.random.default_rng(1).random(len(frames) // 2) > loss

@@ -1,4 +1,4 @@
-"""False alarms and detections of the shipped presets, by encoder, noise, loss and call length, as CSV.
+"""False alarms and detections of a preset, by encoder, noise, loss and call length, as CSV.
 
 Give it speech that training never saw, with a subfolder for each talker. Needs bcg729, ffmpeg and Debian's
 French prompts. Intervals are 95 %: from resampling talkers for clips, and never narrower than the binomial one.
@@ -19,7 +19,7 @@ from keras_steg.codecs.catalogue import CODECS
 from keras_steg.codecs.g729 import bcg729, ffmpeg, layout
 from keras_steg.codecs.g729.encoder import ANNEX_A, Tuning, encode
 from keras_steg.data.conditions import coloured_noise, rms
-from keras_steg.data.nonspeech import synthesise
+from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.speech import read_speech, to_int16
 from keras_steg.formats.stream import Segment, Stream, runs
@@ -52,6 +52,7 @@ CONDITIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "through G.729": lambda audio: ffmpeg.decode(encode(audio)),
     "through A-law": lambda audio: g711.decode(g711.encode(audio, "pcma"), "pcma"),
     "through mu-law": lambda audio: g711.decode(g711.encode(audio, "pcmu"), "pcmu"),
+    "interrupted": lambda audio: interrupt(audio, np.zeros(0), RANDOM)[0],
     "not speech": lambda audio: synthesise(len(audio), RANDOM),
 }
 
@@ -111,7 +112,7 @@ def summary(verdicts: list[Verdict], talkers: list[str] | None = None) -> dict[s
 
 def channels(codec: str) -> list[Channel]:
     usual = "annex-a" if codec == "g729" else "-"
-    conditions = ["plain", "noise at 20 dB", "noise at 10 dB", "through G.729"]
+    conditions = ["plain", "noise at 20 dB", "noise at 10 dB", "through G.729", "interrupted"]
     conditions += {"g729": [], "pcmu": ["dither", "through A-law"], "pcma": ["dither", "through mu-law"]}.get(
         codec, ["dither"]
     )
@@ -165,14 +166,15 @@ def long_calls(scanner: Scanner, codec: str, hour: np.ndarray) -> Iterator[dict]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path)
-    parser.add_argument("--codec", choices=CODECS, default="g729")
+    parser.add_argument("--preset", default="g729")
     args = parser.parse_args()
     paths = sorted(args.speech.glob("*/*.flac"))
-    clips, scanner = [read_speech(path) for path in paths], Scanner()
-    rows = list(short_calls(scanner, args.codec, clips, [path.parent.name for path in paths]))
-    if args.codec != "pcm16":
+    clips, scanner = [read_speech(path) for path in paths], Scanner(args.preset)
+    (codec,) = scanner.scorers
+    rows = list(short_calls(scanner, codec, clips, [path.parent.name for path in paths]))
+    if codec != "pcm16":
         hour = np.resize(np.concatenate([joined_prompts(VOICES["june"][0]), *clips]), 3600 * 8000)
-        rows += long_calls(scanner, args.codec, hour)
+        rows += long_calls(scanner, codec, hour)
     print(pd.DataFrame(rows).to_csv(index=False), end="")
 
 

@@ -13,7 +13,7 @@ Random = np.random.Generator
 
 CHANCES = {
     "speed": 0.6, "room": 0.1, "filter": 0.35, "noise": 0.3, "level": 0.6,
-    "dither": 0.25, "g711": 0.2, "tandem": 0.04, "loss": 0.04,
+    "dither": 0.25, "g711": 0.2, "tandem": 0.04, "loss": 0.04, "interruptions": 0.35,
 }  # fmt: skip
 
 

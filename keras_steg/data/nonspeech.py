@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal as dsp
 
-from keras_steg.codecs.g729.tables import SAMPLE_RATE
+from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.data.conditions import Random, coloured_noise, rms
 from keras_steg.formats.speech import to_int16
 
@@ -73,3 +73,26 @@ def synthesise(length: int, random: Random) -> np.ndarray:
         return to_int16(random.normal(random.choice([0, 0, -1, 8]), random.choice([0, 0.3, 1, 3]), length))
     audio = kind(length, random)
     return to_int16(audio / rms(audio) * 32768 * 10 ** (random.uniform(-60, -10) / 20))
+
+
+def _idle_line(length: int, random: Random) -> np.ndarray:
+    step = random.choice([1, 8, 16])  # near zero, of 16-bit PCM, µ-law and A-law
+    offset = random.choice([0, random.uniform(-4, 4), random.uniform(-25, 25)])
+    return to_int16(step * (offset + random.normal(0, random.choice([0, *random.uniform(0.1, 4, 4)]), length)))
+
+
+def _steady_tone(length: int, random: Random) -> np.ndarray:
+    """With a short period, so that the same samples come again and again."""
+    frequency = random.choice([25, 100]) * random.integers(3, 31)
+    return to_int16(_chord(np.array([frequency]), length, random)[0] * 32768 * 10 ** (random.uniform(-45, -8) / 20))
+
+
+def interrupt(audio: np.ndarray, loud: np.ndarray, random: Random) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts other sounds into speech, as muting, ringing and keys do. `loud` marks the frames with speech."""
+    audio, loud = audio.copy(), loud.copy()
+    for _ in range(random.integers(1, 5)):
+        start, length = random.integers(len(audio)), random.integers(800, 12_000)
+        sound = (synthesise, _idle_line, _steady_tone)[random.integers(3)](12_000, random)
+        audio[start : start + length] = sound[: min(length, len(audio) - start)]
+        loud[start // FRAME : (start + length) // FRAME + 1] = False
+    return audio, loud

@@ -7,7 +7,7 @@ from keras_steg.embed.scheme import Scheme, families
 from keras_steg.errors import InputError
 
 ENCODERS = ("annex-a", "varied", "bcg729")
-CONDITIONS = ("speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss")
+CONDITIONS = ("speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions")
 G729_METHODS = ("qim", "qim-search", "pitch", "pitch-parity")
 
 

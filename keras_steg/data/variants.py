@@ -12,7 +12,7 @@ from keras_steg.codecs.g729.encoder import ANNEX_A, Tuning, encode
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.data.conditions import Random, degrade, draw_conditions, surviving_frames
 from keras_steg.data.corpus import SYNTHETIC_SECONDS, Source, stable_hash
-from keras_steg.data.nonspeech import synthesise
+from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.data.recipe import Recipe
 from keras_steg.data.shards import CARRIER, NOT_SPEECH, SPEECH, Clip
 from keras_steg.embed import Scheme, embed
@@ -58,6 +58,8 @@ def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Reci
     else:
         conditions = draw_conditions(recipe.conditions, random)
         piece, loud = degrade(piece, conditions, random)
+        if "interruptions" in conditions:
+            piece, loud = interrupt(piece, loud, random)
         activity = np.where(loud & (source.content == "speech"), SPEECH, NOT_SPEECH).astype(np.uint8)
     coded = _code(piece, scheme, recipe, random)
     payload, marks = coded.payload, np.repeat(activity, per_frame) | coded.carriers * np.uint8(CARRIER)

@@ -12,6 +12,7 @@ from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.layers.tensors import Dft, column, constant, power, project, serializable, squash
 
 _BANDS = 32
+_FEWEST_CODES = 5  # in a frame that gives evidence
 
 
 def _levels(payload: tf.Tensor, codec: str) -> tf.Tensor:
@@ -42,21 +43,25 @@ def _mirrored(samples: tf.Tensor, count: int) -> tf.Tensor:
     return tf.concat([2 * samples[:, :1] - before, samples, 2 * samples[:, -1:] - after], 1)
 
 
-def _twin_counts(codes: tf.Tensor) -> list[tf.Tensor]:
-    """How common each code's twin is in the window, beside the code itself and the next pairs.
+def _histograms(codes: tf.Tensor) -> tf.Tensor:
+    """Of the lowest byte, `[batch, frames, 256]`."""
+    low_bytes = tf.reshape(codes % 256, [-1, FRAME])
+    high, low = (tf.gather(constant(np.eye(16)), nibble) for nibble in (low_bytes // 16, low_bytes % 16))
+    return tf.reshape(tf.matmul(high, low, transpose_a=True), [tf.shape(codes)[0], -1, 256])
+
+
+def _twin_scarcity(codes: tf.Tensor, histograms: tf.Tensor) -> tf.Tensor:
+    """How much rarer each code's twin is in the window than the code itself.
 
     Transcoding and gain leave some codes unused, which looks like embedding until their twins are counted.
+    A twin that is more common says nothing, because a tone in the same window has that effect too.
     """
-    low_byte = codes % 256
-    high, low = (tf.gather(constant(np.eye(16)), nibble) for nibble in (low_byte // 16, low_byte % 16))
-    counts = tf.reshape(tf.matmul(high, low, transpose_a=True), [-1, 256])
     # Counts are for at most a second, the longest window that training shows.
     scale = tf.minimum(SAMPLE_RATE / tf.cast(tf.shape(codes)[1], tf.float32), 1.0)
-    own, values = tf.math.log(scale * tf.nn.relu(counts - 1) + 2), np.arange(256, dtype=np.int32)
-    rivals = values ^ 1, (values - 1 ^ 1) + 1 & 255
-    twin, across = (tf.math.log(scale * tf.gather(counts, others, axis=1) + 2) for others in rivals)
-    table = tf.stack([2 * (twin - own), 2 * (across - own), own / 2 - 1.5], -1)
-    return tf.unstack(tf.gather(table, low_byte, batch_dims=1), 3, -1)
+    counts = tf.reduce_sum(histograms, 1)
+    own, twin = tf.nn.relu(counts - 1), tf.gather(counts, np.arange(256, dtype=np.int32) ^ 1, axis=1)
+    scarcity = 2 * tf.nn.relu(tf.math.log((scale * own + 2) / (scale * twin + 2)))
+    return tf.gather(scarcity, codes % 256, batch_dims=1)
 
 
 def _two_sided_residual(samples: tf.Tensor, span: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -110,6 +115,7 @@ class ResidualFeatures(_CodecLayer):
         fine, sharpness, density = _two_sided_residual(samples, 4)
         coarse, fine, contrast = squash(coarse), squash(fine), tf.math.log(size * sharpness)
         residuals, steps = _shifts(fine, 5, 2), _shifts(squash(step * sharpness), 5, 2)
+        histograms = _histograms(codes)
         features = [
             side * fine,
             side * coarse,
@@ -119,10 +125,14 @@ class ResidualFeatures(_CodecLayer):
             *(side * values[n] for values in (residuals, steps) for n in (0, 1, 3, 4)),
             tf.abs(steps[1]) + tf.abs(steps[3]),
             sum(_shifts(tf.abs(fine), 13, 6)) / 4 - 1.5,
-            *_twin_counts(codes),
+            _twin_scarcity(codes, histograms),
         ]
-        # Converters merge µ-law's two zeros, which would look like embedding in them and their twins.
-        usable = tf.cast(codes % 128 < 126, tf.float32) if self.codec == PCMU.name else tf.ones_like(samples)
+        # A silent line that hovers between two twins can't be told from one that hides data.
+        variety = tf.reduce_sum(tf.minimum(histograms, 1.0), -1, keepdims=True)
+        varied = tf.clip_by_value(variety - (_FEWEST_CODES - 1), 0.0, 1.0)
+        usable = tf.reshape(varied * tf.ones(FRAME), tf.shape(codes))
+        if self.codec == PCMU.name:  # converters merge the two zeros, which would look like embedding
+            usable *= tf.cast(codes % 128 < 126, tf.float32)
         bands = np.eye(_BANDS)[
             np.minimum((np.linspace(0, 1, density.shape[-1]) ** 0.75 * _BANDS).astype(int), _BANDS - 1)
         ]

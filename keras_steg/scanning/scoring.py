@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from keras_steg.codecs.catalogue import G729
 from keras_steg.codecs.g729.layout import FIELDS
 from keras_steg.errors import ScoringError
 from keras_steg.formats.stream import Stream
@@ -16,6 +17,9 @@ from keras_steg.scanning.windows import Cutter, Window, Windowing
 
 _WINDOWS_AT_A_TIME = 512
 _WINDOW_ODDS_LIMIT = 12.0
+# Steady sounds repeat one frame's chance evidence, so a frame's weight rises with its logit of being speech:
+# none for what clearly isn't, a part for pauses, and all for speech.
+_SPEECH_LOGITS, _PAUSE_WEIGHTS = (-12, -8, -1, 1), {"frames": 0.6, "samples": 0.3}
 
 Predict = Callable[[np.ndarray], dict[str, np.ndarray]]
 
@@ -75,6 +79,10 @@ class Scorer:
             if self._speech_finder and whole_frames:
                 outputs["speech"] = self._speech_finder.predict(windows, details=True)["speech"]
             timelines = self._timelines(outputs, steps // self.detector.codec.steps_per_frame)
+            if "speech" in outputs:
+                pause = _PAUSE_WEIGHTS["frames" if self.detector.codec is G729 else "samples"]
+                weights = np.interp(outputs["speech"], _SPEECH_LOGITS, (0, pause, pause, 1)).astype(np.float32)
+                timelines = timelines * weights[..., None, None]
             for row, (analysis, window) in enumerate(group):
                 speech = outputs["speech"][row, window.counted] if "speech" in outputs else None
                 analysis.evidence.add(window.start, timelines[row, window.counted], speech, window.packets)

@@ -73,12 +73,13 @@ def lowest_visible_rate(likelihood: np.ndarray, clean_rate: float, margin: float
     """The lowest rate at which this stream's score would be about `margin`, and which its evidence speaks against.
 
     That score is how far the likelihood bends away from a straight line: its slope is only the talker's bias.
-    `allowed` is the whole stream's allowance, which hides low rates where that bend is slight.
+    `allowed` is the whole stream's allowance, which hides low rates where that bend is slight. It is no evidence
+    against embedding, so it is added back.
     """
     total = likelihood.sum(0)
     bend = total[0] / RATES[0] * RATES - total
     hidden = clean_rate / RATES + allowed * RATES / (2 * np.maximum(bend, 1e-9))
     expected = bend * np.square(np.maximum(1 - hidden, 0))
-    visible = (expected >= margin) & (contrast(total, clean_rate) < 0)
+    visible = (expected >= margin) & (contrast(total + allowed * RATES, clean_rate) < 0)
     visible = np.logical_and.accumulate(visible[::-1])[::-1]
     return float(RATES[visible.argmax()]) if visible.any() else None
