@@ -1,5 +1,6 @@
 """The codecs whose payloads we analyse, and how time maps onto their arrays."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ class Codec:
 
     @property
     def step_bytes(self) -> int:
-        return np.dtype(self.dtype).itemsize * int(np.prod(self.step_shape))
+        return np.dtype(self.dtype).itemsize * math.prod(self.step_shape)
 
     def steps(self, seconds: float) -> int:
         return round(seconds * FRAMES_PER_SECOND) * self.steps_per_frame

@@ -12,7 +12,8 @@ from keras_steg.layers.tensors import column, constant, delayed, project
 
 PAST = MAX_LAG + 1 + INTERPOLATION_REACH
 REACHED = SUBFRAME + 2 * INTERPOLATION_REACH  # past samples that a subframe's interpolation reads
-_UNROLLED = 10  # subframes in one turn of the loop, which copies its whole output on every turn
+# A loop copies its whole output on every turn, so turns are long, and a few of them make a round of an outer loop.
+_UNROLLED, _TURNS_IN_A_ROUND = 10, 5
 
 _ALL_LAGS = np.maximum(np.arange(MAX_LAG + 2), 1)[:, None]  # a lag of 0 only pads the loop
 _REACH = np.arange(REACHED) - INTERPOLATION_REACH - _ALL_LAGS  # [lag, sample], from the subframe's start
@@ -85,7 +86,8 @@ def _step(
 def rebuild(subframes: Subframes) -> tf.Tensor:
     """The excitation, from a silent past."""
     batch, count = tf.shape(subframes.lag)[0], tf.shape(subframes.lag)[1]
-    turns = (count + _UNROLLED - 1) // _UNROLLED
+    in_a_round = tf.minimum((count - 1) // _UNROLLED + 1, _TURNS_IN_A_ROUND)
+    turns = ((count - 1) // (in_a_round * _UNROLLED) + 1) * in_a_round
 
     def by_turn(x: tf.Tensor) -> tf.Tensor:
         rest = list(range(2, x.shape.rank))
@@ -102,9 +104,14 @@ def rebuild(subframes: Subframes) -> tf.Tensor:
             past = tf.concat([past[:, SUBFRAME:], made[-1]], 1)
         return number + 1, tf.concat([done[:, _UNROLLED * SUBFRAME :], *made], 1)
 
+    def round_(first: tf.Tensor, done: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        samples, end = in_a_round * _UNROLLED * SUBFRAME, first + in_a_round
+        _, made = tf.while_loop(lambda number, _: number < end, turn, (first, done[:, -samples:]), shapes)
+        return end, tf.concat([done[:, samples:], made], 1)
+
     start = (0, tf.zeros([batch, turns * _UNROLLED * SUBFRAME]))
     shapes = (tf.TensorShape([]), tf.TensorShape([None, None]))
-    _, done = tf.while_loop(lambda number, _: number < turns, turn, start, shapes)
+    _, done = tf.while_loop(lambda number, _: number < turns, round_, start, shapes)
     return tf.reshape(done, [batch, -1, SUBFRAME])[:, :count]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -48,6 +49,8 @@ class Scorer:
         self.estimates_rate = "timeline" in detector.outputs
         self._predict = predict or (lambda windows: detector.predict(windows, details=True))
         self._waiting: list[tuple[Analysis, Window]] = []
+        self._running: list[tuple[list[tuple[Analysis, Window]], Future]] = []
+        self._background = ThreadPoolExecutor(1)
         self.changed: set[Analysis] = set()  # for the caller to clear
         # A model that can't tell speech from tones borrows that from the codec's default.
         borrows = "speech" not in detector.outputs and detector.codec.name in shipped_presets()
@@ -55,38 +58,52 @@ class Scorer:
 
     @property
     def busy(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._waiting or self._running)
 
     def submit(self, analysis: Analysis, windows: Iterable[Window]) -> None:
         for window in windows:
             self._waiting.append((analysis, window))
             if len(self._waiting) >= _WINDOWS_AT_A_TIME:
-                self.flush()
+                self._hand_over()
 
     def flush(self) -> None:
+        while self.busy:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        """The waiting windows are scored in the background while more are read, and the ones before are collected."""
         groups = defaultdict(list)
         for analysis, window in self._waiting:
             groups[len(window.payload), analysis.stream.fields == FIELDS].append((analysis, window))
-        self._waiting = []
-        for (steps, whole_frames), group in groups.items():
-            windows = np.stack([window.payload for _, window in group])
+        earlier, self._waiting = self._running, []
+        self._running = [
+            (group, self._background.submit(self._score, np.stack([window.payload for _, window in group]), whole))
+            for (_, whole), group in groups.items()
+        ]
+        for group, scored in earlier:
             try:
-                outputs = self._predict(windows)
+                timelines, speech = scored.result()
             except ScoringError as error:
                 for analysis, _ in group:
                     analysis.failure = str(error)
                 continue
-            if self._speech_finder and whole_frames:
-                outputs["speech"] = self._speech_finder.predict(windows, details=True)["speech"]
-            timelines = self._timelines(outputs, steps // self.detector.codec.steps_per_frame)
-            if "speech" in outputs:
-                pause = _PAUSE_WEIGHTS["frames" if self.detector.codec is G729 else "samples"]
-                weights = np.interp(outputs["speech"], _SPEECH_LOGITS, (0, pause, pause, 1)).astype(np.float32)
-                timelines = timelines * weights[..., None, None]
             for row, (analysis, window) in enumerate(group):
-                speech = outputs["speech"][row, window.counted] if "speech" in outputs else None
-                analysis.evidence.add(window.start, timelines[row, window.counted], speech, window.packets)
+                counted = row, window.counted
+                logits = None if speech is None else speech[counted]
+                analysis.evidence.add(window.start, timelines[counted], logits, window.packets)
                 self.changed.add(analysis)
+
+    def _score(self, windows: np.ndarray, whole_frames: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        """The weighted timelines, and the logits of speech where there are any."""
+        outputs = self._predict(windows)
+        if self._speech_finder and whole_frames:
+            outputs["speech"] = self._speech_finder.predict(windows, details=True)["speech"]
+        timelines = self._timelines(outputs, windows.shape[1] // self.detector.codec.steps_per_frame)
+        if "speech" not in outputs:
+            return timelines, None
+        pause = _PAUSE_WEIGHTS["frames" if self.detector.codec is G729 else "samples"]
+        weights = np.interp(outputs["speech"], _SPEECH_LOGITS, (0, pause, pause, 1)).astype(np.float32)
+        return timelines * weights[..., None, None], outputs["speech"]
 
     def _timelines(self, outputs: dict[str, np.ndarray], frames: int) -> np.ndarray:
         if self.estimates_rate:
