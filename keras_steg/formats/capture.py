@@ -20,7 +20,7 @@ from keras_steg.formats.stream import Stream
 MAX_OPEN_STREAMS = 50_000
 IDLE_SECONDS = {"file": 120.0, "live": 30.0}
 _HUNG_UP_IDLE_SECONDS = 1.0
-_PACKETS_AT_A_TIME = 250  # of one stream in a file; fewer would spend the time on NumPy's overhead
+_PACKETS_AT_A_TIME = 100  # of one stream in a file; fewer would spend the time on NumPy's overhead
 _LIVE_SECONDS_AT_A_TIME = 0.1
 _PAUSE_SECONDS = 0.5
 _MAX_CANDIDATES = 100_000
