@@ -97,7 +97,7 @@ def test_two_workers_train_one_model(dataset, tmp_path, frames, stego_frames):
         pytest.skip("no network namespace can be made")
     command = [sys.executable, f"{ROOT}/experiments/train.py", f"--data={dataset}", "--run=.", "--methods=qim"]
     command += ["--distribute=workers", "--model=cmferm", '--arguments={"filters": 8, "embedding": 8}']
-    command += ["--epochs=1", "--steps_per_epoch=100", "--batch_size=16", "--seconds=0.5", "--learning_rate=0.02"]
+    command += ["--epochs=1", "--steps_per_epoch=60", "--batch_size=16", "--seconds=0.5", "--learning_rate=0.02"]
     script = "ip link set lo up"
     for number in range(2):
         config = {

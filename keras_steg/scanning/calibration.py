@@ -23,6 +23,7 @@ _MOST_WINDOWS = 4000
 _CONFIDENCE, _RESAMPLINGS = 0.95, 400
 _LOWEST_THRESHOLD = 3.0
 _ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+_ALLOWANCE_MARGIN = 2  # a site where every call is noisy has more bias than a mix of conditions shows
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 
 
@@ -106,7 +107,8 @@ def stream_thresholds(
     allowance = next((tried for tried in _ALLOWANCES if limit(tried, whole=True) <= lowest), _ALLOWANCES[-1])
     threshold = round(float(limit(allowance, whole=False)) + 0.01, 2)
     shown = false_alarm_rate if count >= needed else round(3 / max(count, 3), 4)
-    return Thresholds(threshold, shown, clean_rates, {}, {"pieces": count, "talkers": len(pieces)}, allowance)
+    measured_on = {"pieces": count, "talkers": len(pieces)}
+    return Thresholds(threshold, shown, clean_rates, {}, measured_on, _ALLOWANCE_MARGIN * allowance)
 
 
 def window_thresholds(detector: Detector, payloads: list[np.ndarray], false_alarm_rate: float) -> dict[str, float]:

@@ -30,7 +30,8 @@ def _prediction_log(name: str, signature: str, payload: object) -> bytes:
 def write_warmup(version: Path, name: str, detector: Detector) -> None:
     codec, random = detector.codec, np.random.default_rng(0)
     steps = detector.config.steps or codec.steps(1)
-    windows = random.integers(256, size=(4, steps, *codec.step_shape)).astype(codec.dtype)
+    # Faint noise for samples: any byte at all would be refused as encrypted.
+    windows = random.integers(256 if codec is G729 else 16, size=(4, steps, *codec.step_shape)).astype(codec.dtype)
     if codec is G729:
         fields = layout.unpack(windows)
         fields[..., layout.FIELDS.index("P0")] = layout.PARITY_OF_P1[fields[..., layout.FIELDS.index("P1")]]
