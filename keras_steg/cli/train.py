@@ -1,6 +1,7 @@
 """Train a model and write it as a preset. Run it again with the same flags to resume."""
 
 import json
+import os
 import sys
 from dataclasses import fields
 from typing import Any
@@ -36,6 +37,7 @@ flags.DEFINE_integer("calibration_clips", CALIBRATION_CLIPS, "The most validatio
 
 def _run(_: list[str]) -> None:
     logging.set_verbosity(logging.WARNING)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     given: dict[str, Any] = {field.name: flags.FLAGS[field.name].value for field in fields(Settings)}
     try:
         given |= {"arguments": json.loads(given["arguments"]), "seconds": tuple(map(float, given["seconds"]))}
