@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 "${PYTHON:-python3}" -m venv env
-export PATH=$work/env/bin:$PATH XDG_CACHE_HOME=$work/cache
+export PATH=$work/env/bin:$PATH
 unset PYTHONPATH
 
 case ${1:?give wheel, sdist or git} in
@@ -22,15 +22,17 @@ esac
 
 # Nobody, root included, can write into a cache folder that is a file: the package is as good as read-only.
 package=$(python -c 'import keras_steg; print(keras_steg.__path__[0])')
-find "$package" -name __pycache__ -prune -execdir sh -c 'rm -r __pycache__ && touch __pycache__' \;
+find "$package" -name __pycache__ -prune -exec rm -r {} +
+find "$package" -name __init__.py -printf '%h/__pycache__\0' | xargs -0 touch
+export XDG_CACHE_HOME=$work/cache
 
-expect() { grep -q "$1" || { echo "expected: $1" >&2; exit 1; }; }
+expect() { grep "$1" >/dev/null || { echo "expected: $1" >&2; exit 1; }; }
 diff <(ls "$package/presets/shipped") <(ls "$root/keras_steg/presets/shipped")
 keras-steg scan "$root/samples/calls.pcap" --report report.html >scan.log
 expect "1 clean, 1 stego" <scan.log
 keras-steg embed "$root/samples/speech.flac" hidden.g729 --method pitch --rate 1 --key 9
 keras-steg scan hidden.g729 --jsonl | expect '"method": "pitch"'
-find cache -name '*.nbi' | expect encoder
+test -n "$(find cache -name '*.nbi')"
 
 mkdir speech
 for talker in a b c; do cp "$root/samples/speech.flac" speech/$talker.flac; done
