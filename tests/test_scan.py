@@ -110,11 +110,11 @@ def test_each_g729_method_is_found_and_named(scan_one, speech, method, rate, nam
     assert (record["verdict"], record["method"]) == ("stego", named)
 
 
-@pytest.mark.parametrize("codec", ["pcmu", "pcma", "pcm16"])
-def test_lsb_is_found_and_its_cover_is_not_flagged(scan_one, speech, codec):
+@pytest.mark.parametrize(("codec", "rate"), [("pcmu", 0.3), ("pcma", 0.3), ("pcm16", 1.0)])
+def test_lsb_is_found_and_its_cover_is_not_flagged(scan_one, speech, codec, rate):
     cover = coded(speech, codec)
     assert scan_one(cover, codec)["verdict"] == "clean"
-    record = scan_one(embed(cover, Scheme("lsb", 0.5)).payload, codec)
+    record = scan_one(embed(cover, Scheme("lsb", rate)).payload, codec)
     assert (record["verdict"], record["method"], record["codec"]) == ("stego", "lsb", codec)
 
 
