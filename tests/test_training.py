@@ -19,7 +19,7 @@ from keras_steg.presets.config import SHIPPED, read_config, shipped_presets
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import equal_error_accuracy, evaluate
 from keras_steg.training.fit import fit
-from keras_steg.training.preset import load_model
+from keras_steg.training.losses import distillation_loss
 from keras_steg.training.run import train
 from keras_steg.training.settings import Settings
 
@@ -96,16 +96,25 @@ def test_a_model_names_the_fields_that_the_files_lack(clips, tmp_path):
         train(Settings("cmferm"), replace(clips[0], fields=("L1", "L2", "L3")), clips[1], tmp_path)
 
 
-def test_a_student_learns_from_its_teacher(clips, tmp_path):
-    settings = Settings("lookup_net", batch_size=16, epochs=1, steps_per_epoch=60, learning_rate=0.01)
-    keras.utils.set_random_seed(0)
-    student, teacher = build_lookup_net(width=16), load_model("g729-fast")
-    fit(student, *clips, settings, tmp_path, teacher)
-    windows = clips[0].windows(100, 60)
-    learnt, taught = (model(windows)["evidence"].numpy()[..., 0].ravel() for model in (student, teacher))
-    assert np.corrcoef(learnt, taught)[0, 1] > 0.2
+def test_the_distillation_loss_is_least_at_the_teachers_evidence():
+    rates_and_taught = np.float32([[[0.3, -2], [-0.3, -2]]])
+    losses = [float(distillation_loss(rates_and_taught, np.full((1, 2, 1), e, np.float32))[0]) for e in range(-4, 3)]
+    assert np.argmin(losses) == 2
+
+
+def test_a_student_follows_its_teacher(clips, tmp_path):
+    settings = Settings("lookup_net", batch_size=8, epochs=1, steps_per_epoch=20, learning_rate=0.01)
+
+    def evidence(belief):
+        keras.utils.set_random_seed(0)
+        student, teacher = build_lookup_net(width=8), build_lookup_net(width=2)
+        teacher.get_layer("evidence_out").bias.assign([belief, belief])
+        fit(student, *clips, settings, tmp_path / str(belief), teacher)
+        return student(clips[0].windows(100, 60))["evidence"].numpy().mean()
+
+    assert evidence(-5) < evidence(5)
     with pytest.raises(InputError, match="two models that give `evidence`"):
-        fit(student, *clips, settings, tmp_path, build_cmferm())
+        fit(build_lookup_net(), *clips, settings, tmp_path, build_cmferm())
 
 
 def test_equal_error_accuracy():
