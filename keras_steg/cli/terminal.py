@@ -31,10 +31,14 @@ def progress_bar(description: str, shown: bool = True) -> Iterator[Callable[[int
         yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
+def quiet_tensorflow() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
 @contextmanager
 def quiet_libraries() -> Iterator[None]:
     """TensorFlow and LiteRT log from C++, past any setting. Send that elsewhere, and keep Python's standard error."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    quiet_tensorflow()
     if sys.stderr is not sys.__stderr__:
         yield
         return

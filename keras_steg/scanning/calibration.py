@@ -94,7 +94,10 @@ def stream_thresholds(
             f"too little audio to show a false-alarm rate of {100 * false_alarm_rate:g} %: that takes {needed} "
             f"pieces of up to {PIECE_SECONDS} s with speech (about {minutes:.0f} minutes), and there are {count}"
         )
-    lowest = _LOWEST_THRESHOLD if count >= needed else -np.log(false_alarm_rate)
+    if count >= needed:
+        lowest, shown = _LOWEST_THRESHOLD, false_alarm_rate
+    else:
+        lowest, shown = -np.log(false_alarm_rate), round(3 / max(count, 3), 4)
 
     def limit(allowance: float, whole: bool) -> float:
         scores = [
@@ -106,7 +109,6 @@ def stream_thresholds(
     # What a whole clean piece scores beyond chance would grow with the call, so it must be allowed for.
     allowance = next((tried for tried in _ALLOWANCES if limit(tried, whole=True) <= lowest), _ALLOWANCES[-1])
     threshold = round(float(limit(allowance, whole=False)) + 0.01, 2)
-    shown = false_alarm_rate if count >= needed else round(3 / max(count, 3), 4)
     measured_on = {"pieces": count, "talkers": len(pieces)}
     return Thresholds(threshold, shown, clean_rates, {}, measured_on, _ALLOWANCE_MARGIN * allowance)
 

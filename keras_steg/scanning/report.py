@@ -4,6 +4,7 @@ import html
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -96,6 +97,7 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f"<table><tr><th>{'</th><th>'.join(head)}</th></tr>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
 
 
+@lru_cache(8)
 def _preset_rows(detector: Detector) -> tuple[tuple[str, str], ...]:
     thresholds, checksums = detector.thresholds, detector.config.sha256
     tolerated = ", ".join(f"{method} {rate:.0%}" for method, rate in thresholds.clean_rates.items())
