@@ -6,10 +6,12 @@ import pytest
 
 from keras_steg import Detector, models
 from keras_steg.codecs import g711
+from keras_steg.codecs.catalogue import G729_VARIANTS
 from keras_steg.codecs.g729 import layout
 from keras_steg.data import Clips, Recipe, build_dataset, make_dataset
-from keras_steg.layers import EvidencePooling, LogSpectrogram
+from keras_steg.layers import EvidencePooling, LogSpectrogram, Neighbours
 from keras_steg.presets.rates import RATES
+from keras_steg.training.fusing import fused
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.preset import load_model
 
@@ -102,6 +104,39 @@ def test_pooling_finds_the_rate_from_true_likelihood_ratios():
     pooled = EvidencePooling(("qim", "pitch"))(evidence)
     assert float(pooled["rate"][0]) == pytest.approx(0.3, abs=0.03) and pooled["qim"][0] > 50 > 0 > pooled["pitch"][0]
     assert np.allclose(pooled["timeline"], np.log(1 - RATES + RATES * np.exp(pooled["evidence"])[..., None]), atol=1e-4)
+
+
+def test_variants_are_pooled_apart_and_their_timeline_adds_up_to_the_score():
+    evidence = np.random.default_rng(0).normal([0, 0.3, -2], 1, (4, 60, 3)).astype(np.float32)
+    joined, apart = (EvidencePooling(names)(evidence) for names in (G729_VARIANTS, ("a", "b", "c")))
+    assert np.allclose(joined["pitch"], np.logaddexp(apart["b"], apart["c"]) - np.log(2), atol=1e-3)
+    assert np.allclose(joined["stego"], apart["stego"], atol=1e-3)
+    from_timeline = np.logaddexp.reduce(np.sum(joined["timeline"], 1), -1) - np.log(len(RATES))
+    assert np.allclose(from_timeline, np.stack([joined["qim"], joined["pitch"]], 1), atol=1e-3)
+
+
+def test_rates_with_few_carriers_weigh_less():
+    pooling = EvidencePooling(("qim",), fewest_carriers=10)
+    short, long = (pooling(np.zeros((1, steps, 1), np.float32)) for steps in (10, 500))
+    assert float(short["rate"][0]) == pytest.approx(np.average(RATES, weights=RATES**2))
+    assert float(long["rate"][0]) == pytest.approx(RATES.mean())
+    assert float(short["stego"][0]) == pytest.approx(0, abs=1e-5)
+
+
+@pytest.mark.parametrize("offsets", [(-3, 0, 3), (-1, 0, 1, 2), (-4, 0, 1), (1, 2), (2, 0, -2)])
+def test_fusing_changes_no_output(offsets):
+    given = keras.Input((None, 3))
+    context = Neighbours(offsets)(given)
+    model = keras.Model(given, [keras.layers.Dense(4, "relu", bias_initializer="ones")(context), context])
+    x = np.random.default_rng(0).normal(size=(2, 9, 3)).astype(np.float32)
+    assert all(np.allclose(a, b, atol=1e-5) for a, b in zip(model(x), fused(model)(x), strict=True))
+
+
+@pytest.mark.parametrize("name", ["g729", "g729-fast", "pcmu"])
+def test_a_converted_preset_scores_as_its_keras_model(name, frames, speech):
+    windows = (g711.encode(speech[:24000], "pcmu") if name == "pcmu" else frames[:300])[None]
+    expected, converted = load_model(name)(windows), Detector.from_preset(name).predict(windows, details=True)
+    assert all(np.allclose(values, expected[output], atol=5e-3) for output, values in converted.items())
 
 
 def test_zero_padding_changes_no_score(frames):

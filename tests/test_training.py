@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,15 +14,18 @@ from conftest import ROOT
 import keras_steg
 from keras_steg import Detector
 from keras_steg.data import Clips
+from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
 from keras_steg.models import build_cmferm, build_lookup_net
 from keras_steg.presets.config import SHIPPED, read_config, shipped_presets
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import equal_error_accuracy, evaluate
 from keras_steg.training.fit import fit
-from keras_steg.training.losses import distillation_loss
+from keras_steg.training.losses import choose_losses, distillation_loss
+from keras_steg.training.preset import load_model
 from keras_steg.training.run import train
 from keras_steg.training.settings import Settings
+from keras_steg.training.teaching import with_teacher
 
 PLUGIN = (ROOT / "docs/zoo.md").read_text().split("```python\n# my_model.py\n")[-1].split("```")[0]
 
@@ -97,8 +101,8 @@ def test_a_model_names_the_fields_that_the_files_lack(clips, tmp_path):
 
 
 def test_the_distillation_loss_is_least_at_the_teachers_evidence():
-    rates_and_taught = np.float32([[[0.3, -2], [-0.3, -2]]])
-    losses = [float(distillation_loss(rates_and_taught, np.full((1, 2, 1), e, np.float32))[0]) for e in range(-4, 3)]
+    signed_rates = np.float32([[[0.3], [-0.3]]])
+    losses = [float(distillation_loss(signed_rates, np.float32([[[own, -2]] * 2]))[0]) for own in range(-4, 3)]
     assert np.argmin(losses) == 2
 
 
@@ -110,11 +114,55 @@ def test_a_student_follows_its_teacher(clips, tmp_path):
         student, teacher = build_lookup_net(width=8), build_lookup_net(width=2)
         teacher.get_layer("evidence_out").bias.assign([belief, belief])
         fit(student, *clips, settings, tmp_path / str(belief), teacher)
+        assert teacher.get_layer("evidence_out").bias.numpy().tolist() == [belief, belief]
         return student(clips[0].windows(100, 60))["evidence"].numpy().mean()
 
     assert evidence(-5) < evidence(5)
     with pytest.raises(InputError, match="two models that give `evidence`"):
         fit(build_lookup_net(), *clips, settings, tmp_path, build_cmferm())
+
+
+@pytest.mark.parametrize(("student", "teacher"), [(True, True), (True, False), (False, True)])
+def test_a_teacher_need_not_have_the_students_variants(clips, student, teacher):
+    model = with_teacher(build_lookup_net(2, variants=student), build_lookup_net(2, variants=teacher), clips[0])
+    losses, _ = choose_losses(model.output, clips[0], taught=True)
+    windows, labels = Batches(clips[0], 0.1, 4, list(losses), 0.5, 0)[0]
+    name = "variant_evidence" if student and teacher else "evidence"
+    assert losses[name] is distillation_loss and model(windows)[name].shape[-1] == 2 * labels[name].shape[-1]
+
+
+def test_fine_tuning_takes_its_arguments_from_the_preset(clips, tmp_path):
+    settings = Settings("lookup_net", seconds=(0.1,), epochs=1, steps_per_epoch=1, start_from="g729-fast")
+    tuned = train(replace(settings, learning_rate=1e-6), *clips, tmp_path)
+    assert np.allclose(load_model(tuned).get_weights()[0], load_model("g729-fast").get_weights()[0], atol=1e-4)
+    with pytest.raises(InputError, match="its model is lookup_net, not cmferm"):
+        train(replace(settings, model="cmferm"), *clips, tmp_path / "other")
+
+
+def under_jax(code, *arguments):
+    pytest.importorskip("jax")
+    command = [sys.executable, "-c", f"import sys; sys.modules['tensorflow'] = None; {code}", *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | {"KERAS_BACKEND": "jax"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_jax_trains_without_tensorflow_which_then_writes_the_preset(dataset, clips, tmp_path):
+    flags = [f"--data={dataset}", f"--run={tmp_path}", "--model=lookup_net", "--epochs=2", "--steps_per_epoch=60"]
+    printed = under_jax("from keras_steg.cli.train import main; main()", *flags, "--learning_rate=0.01", "--xla")
+    assert "Epoch 2/2" in printed and "KERAS_BACKEND=tensorflow" in printed
+    trained = (tmp_path / "checkpoint.weights.h5").read_bytes()
+    preset = train(Settings("lookup_net", epochs=2, steps_per_epoch=60, learning_rate=0.01, xla=True), *clips, tmp_path)
+    assert (tmp_path / "checkpoint.weights.h5").read_bytes() == trained
+    assert evaluate(preset, clips[0], [1.0]).set_index(["method", "rate"])["equal_error"]["qim", 1] > 90
+
+
+def test_the_default_scores_alike_under_jax(frames, tmp_path):
+    np.save(tmp_path / "windows.npy", windows := frames[:900].reshape(3, 300, 10))
+    code = "import numpy; from keras_steg.training.preset import load_model; "
+    code += "print(load_model('g729').predict_on_batch(numpy.load(sys.argv[1]))['pitch'].tolist())"
+    scores = json.loads(under_jax(code, tmp_path / "windows.npy"))
+    assert scores == pytest.approx(Detector.from_preset("g729").predict(windows)["pitch"], abs=0.01)
 
 
 def test_equal_error_accuracy():

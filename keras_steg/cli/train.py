@@ -1,7 +1,6 @@
 """Train a model and write it as a preset. Run it again with the same flags to resume."""
 
 import json
-import os
 import sys
 from dataclasses import fields
 from typing import Any
@@ -10,6 +9,7 @@ from absl import app, flags, logging
 
 from keras_steg.cli.data_flags import load_clips
 from keras_steg.cli.plugins import import_plugins
+from keras_steg.cli.terminal import quiet_tensorflow
 from keras_steg.errors import InputError
 from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
 
@@ -37,7 +37,7 @@ flags.DEFINE_integer("calibration_clips", CALIBRATION_CLIPS, "The most validatio
 
 def _run(_: list[str]) -> None:
     logging.set_verbosity(logging.WARNING)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    quiet_tensorflow()
     given: dict[str, Any] = {field.name: flags.FLAGS[field.name].value for field in fields(Settings)}
     try:
         given |= {"arguments": json.loads(given["arguments"]), "seconds": tuple(map(float, given["seconds"]))}
@@ -48,7 +48,10 @@ def _run(_: list[str]) -> None:
         from keras_steg.training.run import train  # TensorFlow, once the flags are known to be right
 
         import_plugins(flags.FLAGS.plugin)
-        print(f"Wrote {train(Settings(**given), *clips, flags.FLAGS.run, flags.FLAGS.calibration_clips)}")
+        written = train(Settings(**given), *clips, flags.FLAGS.run, flags.FLAGS.calibration_clips)
+        print(f"Wrote {written}")
+        if written.is_file():
+            print("To write the preset, run the same command with KERAS_BACKEND=tensorflow.")
     except InputError as error:
         sys.exit(f"train: {error}")
 

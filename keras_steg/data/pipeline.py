@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from keras_steg.codecs.g729 import layout
+from keras_steg.data.batches import Batches
 from keras_steg.data.clips import Clips
-from keras_steg.data.windows import WindowParser
 
 
 def make_dataset(
@@ -29,25 +28,23 @@ def make_dataset(
         targets: One name gives a tensor of labels, several a dict: `stego`, a method, `evidence` or `speech`.
         with_fields: Give `{"frames": ..., "fields": ...}`, with G.729's 15 fields, in place of the windows.
     """
-    names = [targets] if isinstance(targets, str) else list(targets)
-    parsers = [WindowParser(clips, clips.codec.steps(length), stego_share) for length in np.atleast_1d(seconds)]
-    longest = max(parser.steps for parser in parsers)
+    return as_dataset(Batches(clips, seconds, batch_size, targets, stego_share, seed), first_batch, with_fields)
 
-    def parse(number: Any) -> list[np.ndarray]:
-        parser = parsers[int(number) % len(parsers)]
-        random = np.random.default_rng([seed, int(number)])
-        windows, labels = parser.batch(batch_size * longest // parser.steps, random, names)
-        return [*labels.values(), windows, *([layout.unpack(windows)] if with_fields else [])]
 
-    samples = [parse(number) for number in range(len(parsers))]
+def as_dataset(batches: Batches, first: int = 0, with_fields: bool = False) -> tf.data.Dataset:
+    def parse(number: Any) -> tuple[Any, Any]:
+        windows, labels = batches[int(number)]
+        return {"frames": windows, "fields": layout.unpack(windows)} if with_fields else windows, labels
+
+    samples = [parse(number) for number in range(len(batches.parsers))]
+    of_each_length = list(zip(*map(tf.nest.flatten, samples), strict=True))
 
     def batch(number: tf.Tensor) -> tuple[Any, Any]:
-        tensors = tf.py_function(parse, [number], [tf.as_dtype(array.dtype) for array in samples[0]])
-        for tensor, *arrays in zip(tensors, *samples, strict=True):
+        types = [tf.as_dtype(arrays[0].dtype) for arrays in of_each_length]
+        tensors = tf.py_function(lambda number: tf.nest.flatten(parse(number)), [number], types)
+        for tensor, arrays in zip(tensors, of_each_length, strict=True):
             sizes = zip(*(array.shape for array in arrays), strict=True)
             tensor.set_shape([size[0] if len(set(size)) == 1 else None for size in sizes])
-        labels, inputs = dict(zip(names, tensors, strict=False)), tensors[len(names) :]
-        features = {"frames": inputs[0], "fields": inputs[1]} if with_fields else inputs[0]
-        return features, labels[targets] if isinstance(targets, str) else labels
+        return tf.nest.pack_sequence_as(samples[0], tensors)
 
-    return tf.data.Dataset.counter(first_batch).map(batch).prefetch(2)
+    return tf.data.Dataset.counter(first).map(batch).prefetch(2)

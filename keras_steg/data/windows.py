@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from keras_steg.codecs.catalogue import G729
+from keras_steg.codecs.catalogue import G729, G729_VARIANTS
 from keras_steg.codecs.g729 import layout
 from keras_steg.data.clips import Clips
 from keras_steg.data.shards import CARRIER, NOT_SPEECH, SPEECH
@@ -12,6 +13,13 @@ from keras_steg.embed.scheme import families
 from keras_steg.errors import InputError
 
 AUXILIARY = "_aux"  # ends the name of an output that only helps training; `qim_aux` learns the labels of `qim`
+EVIDENCE = ("variant_evidence", "evidence")  # outputs and labels for each step, the finer first
+
+
+def _uses(methods: pd.Series, names: Sequence[str]) -> np.ndarray:
+    """`[clips, names]`. A variant that is not among the names counts as its family."""
+    parts = {one: [part if part in names else families(part)[0] for part in one.split("+")] for one in set(methods)}
+    return np.array([[name in parts[method] for name in names] for method in methods], np.float32)
 
 
 class WindowParser:
@@ -21,8 +29,7 @@ class WindowParser:
         self.clips, self.steps, self.stego_share = clips, steps, stego_share
         manifest = clips.manifest
         self._offsets, self._rates = manifest["offset"].to_numpy(), manifest["rate"].to_numpy(np.float32)
-        used = {method: [m in families(method) for m in clips.codec.methods] for method in set(manifest["method"])}
-        self._methods = np.array([used[method] for method in manifest["method"]], np.float32)
+        self._methods, self._variants = (_uses(manifest["method"], of) for of in (clips.codec.methods, G729_VARIANTS))
         positions = np.maximum(manifest["length"].to_numpy() - steps + 1, 0)
         self._ends = [np.cumsum(positions * (manifest["label"].to_numpy() == label)) for label in (0, 1)]
         self._positions = positions
@@ -46,7 +53,7 @@ class WindowParser:
             source = self.clips.manifest["source"].iloc[rows[whole.argmin()]]
             raise InputError(f"{source}: a frame fails its parity check, so the clip is damaged or not G.729")
         return windows, {
-            name: self._target(name.removesuffix(AUXILIARY), labels, rows, places).astype(np.float32)
+            name: self._target(name.removesuffix(AUXILIARY), labels, rows, places).astype(np.float32, copy=False)
             for name in targets
         }
 
@@ -56,11 +63,12 @@ class WindowParser:
             return labels
         if name in codec.methods:
             return self._methods[rows, codec.methods.index(name)]
-        if marks is None or name not in ("evidence", "speech"):
+        if marks is None or name not in (*EVIDENCE, "speech"):
             raise InputError(f"these clips have no labels for {name!r}")
         if name == "speech":  # 1, 0, or -1 where unknown
             per_frame = marks[places[:, :: codec.steps_per_frame]]
             return np.select([per_frame & SPEECH > 0, per_frame & NOT_SPEECH > 0], [1, 0], -1)
         # The clip's rate for each method, which the loss needs as a prior, signed by whether the step carries bits.
         signs = np.where(marks[places] & CARRIER, np.float32(1), np.float32(-1))
-        return signs[..., None] * (self._rates[rows, None] * self._methods[rows])[:, None]
+        rates = self._rates[rows, None] * (self._methods if name == "evidence" else self._variants)[rows]
+        return np.stack([signs * rate[:, None] for rate in rates.T], -1)

@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from keras_steg.codecs.g729 import tables
 from keras_steg.codecs.g729.tables import INTERPOLATION_REACH, MAX_LAG, SUBFRAME
-from keras_steg.layers.frames import field, look_up_lags
-from keras_steg.layers.tensors import column, constant, delayed, project
+from keras_steg.layers.backend import Tensor, gather, gather_each, recur
+from keras_steg.layers.frames import GAINS, field, gain_pairs, look_up_lags
+from keras_steg.layers.tensors import bit_fields, column, constant, delayed, indices, project, unstack
 
 PAST = MAX_LAG + 1 + INTERPOLATION_REACH
 REACHED = SUBFRAME + 2 * INTERPOLATION_REACH  # past samples that a subframe's interpolation reads
-# A loop copies its whole output on every turn, so turns are long, and a few of them make a round of an outer loop.
-_UNROLLED, _TURNS_IN_A_ROUND = 10, 5
+_BLOCK = 5  # samples
+_SPIKES = np.kron(np.eye(SUBFRAME + 1, SUBFRAME), [[-1], [1]])  # by twice the place plus the sign; past the end, zeros
 
 _ALL_LAGS = np.maximum(np.arange(MAX_LAG + 2), 1)[:, None]  # a lag of 0 only pads the loop
 _REACH = np.arange(REACHED) - INTERPOLATION_REACH - _ALL_LAGS  # [lag, sample], from the subframe's start
@@ -24,100 +25,75 @@ _INTERPOLATION = np.hstack(
 
 
 class Subframes(NamedTuple):
-    lag: tf.Tensor
-    fraction: tf.Tensor
-    pitch_gain: tf.Tensor
-    correction_db: tf.Tensor
-    energy_db: tf.Tensor
-    innovation: tf.Tensor  # the pulses times their gain
+    lag: Tensor
+    fraction: Tensor
+    pitch_gain: Tensor
+    correction_db: Tensor
+    energy_db: Tensor
+    innovation: Tensor  # the pulses times their gain
 
 
-def interleave(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(tf.stack([first, second], 2), [tf.shape(first)[0], -1, *first.shape[2:]])
+def interleave(first: Tensor, second: Tensor) -> Tensor:
+    return ops.reshape(ops.stack([first, second], 2), [ops.shape(first)[0], -1, *first.shape[2:]])
 
 
-def _pulses(code: tf.Tensor, signs: tf.Tensor) -> tf.Tensor:
-    """Eq. 45, 61 and 62 as two tables, each for two of the pulses."""
-    spikes, sign = np.eye(SUBFRAME), np.array([-1, 1])
-    s1, s0, m1, m0 = np.indices((2, 2, 8, 8)).reshape(4, -1)
-    lower = sign[s0, None] * spikes[5 * m0] + sign[s1, None] * spikes[5 * m1 + 1]
-    s3, s2, m3, shift, m2 = np.indices((2, 2, 8, 2, 8)).reshape(5, -1)
-    upper = sign[s2, None] * spikes[5 * m2 + 2] + sign[s3, None] * spikes[5 * m3 + 3 + shift]
-    return tf.gather(constant(lower), signs % 4 * 64 + code % 64) + tf.gather(
-        constant(upper), signs // 4 * 128 + code // 64
-    )
+def _pulse_rows(code: Tensor, signs: Tensor) -> Tensor:
+    """Eq. 61 and 62 undone: `[4, batch, subframes]` rows of _SPIKES."""
+
+    def parts(number: Tensor, widths: np.ndarray) -> Tensor:
+        return bit_fields(column(ops.cast(number, "float32")) * constant(2.0 ** (widths - widths.cumsum())), widths)
+
+    tracks = np.array([[5, 0, 0, 0], [0, 5, 0, 0], [0, 0, 5, 0], [0, 0, 0, 1], [0, 0, 0, 5]])
+    places = project(parts(code, np.array([3, 3, 3, 1, 3])), tracks) + constant(np.arange(4))
+    rows = 2 * places + parts(signs, np.ones(4))
+    return ops.transpose(rows, (2, 0, 1))
 
 
-def decode_subframes(fields: tf.Tensor) -> Subframes:
-    lags = look_up_lags(fields)
-    lag, fraction = interleave(lags[..., 0], lags[..., 1]), interleave(lags[..., 2], lags[..., 3])
-    code, signs, ga, gb = (interleave(field(fields, f"{n}1"), field(fields, f"{n}2")) for n in ("C", "S", "GA", "GB"))
-    gains = (tables.GAIN_A[:, None] + tables.GAIN_B).reshape(-1, 2)
-    pair = ga * len(tables.GAIN_B) + gb
-    pitch_gain = tf.gather(constant(gains[:, 0]), pair)
-    correction_db = tf.gather(constant(20 * np.log10(gains[:, 1])), pair)
+def _spikes(rows: Tensor) -> Tensor:
+    return ops.sum(gather(constant(_SPIKES), ops.cast(ops.minimum(rows, len(_SPIKES) - 1.0), "int32")), 0)
+
+
+def decode_subframes(fields: Tensor) -> Subframes:
+    lag1, lag2, fraction1, fraction2 = unstack(look_up_lags(fields))
+    lag, fraction, pair = interleave(lag1, lag2), interleave(fraction1, fraction2), interleave(*gain_pairs(fields))
+    code, signs = (interleave(field(fields, f"{n}1"), field(fields, f"{n}2")) for n in "CS")
+    pitch_gain = gather(constant(GAINS[:, 0]), pair)
+    correction_db = gather(constant(20 * np.log10(GAINS[:, 1])), pair)
     energy_db = tables.MEAN_ENERGY_DB + correction_db
     for back, share in enumerate(tables.ENERGY_PREDICTOR, 1):
         energy_db += share * delayed(correction_db, back)
 
-    pulses = _pulses(code, signs)
-    one_lag_back = np.where(np.arange(SUBFRAME) >= _ALL_LAGS, np.arange(SUBFRAME) - _ALL_LAGS, SUBFRAME)
-    echoes = tf.gather(
-        tf.pad(pulses, [[0, 0], [0, 0], [0, 1]]), tf.gather(tf.constant(one_lag_back, tf.int32), lag), batch_dims=2
-    )
-    pulses += column(tf.clip_by_value(delayed(pitch_gain), *tables.SHARPENING_LIMITS)) * echoes
-    gain = tf.exp(energy_db * (np.log(10) / 20)) * tf.math.rsqrt(tf.reduce_mean(tf.square(pulses), -1))
+    rows = _pulse_rows(code, signs)
+    echoes = _spikes(rows + 2 * ops.cast(lag, "float32"))
+    pulses = _spikes(rows) + column(ops.clip(delayed(pitch_gain), *tables.SHARPENING_LIMITS)) * echoes
+    gain = ops.exp(energy_db * (np.log(10) / 20)) * ops.rsqrt(ops.mean(ops.square(pulses), -1))
     return Subframes(lag, fraction, pitch_gain, correction_db, energy_db, column(gain) * pulses)
 
 
-def _step(
-    past: tf.Tensor, lag: tf.Tensor, fraction: tf.Tensor, pitch_gain: tf.Tensor, innovation: tf.Tensor
-) -> tf.Tensor:
-    def interpolate(samples: tf.Tensor, reach: np.ndarray) -> tf.Tensor:
-        places = tf.gather(tf.constant(PAST + reach, tf.int32), lag)
-        vectors = project(tf.gather(samples, places, batch_dims=1), _INTERPOLATION)
-        return tf.gather(tf.reshape(vectors, [-1, 3, SUBFRAME]), fraction + 1, batch_dims=1)
+def _step(past: Tensor, lag: Tensor, fraction: Tensor, pitch_gain: Tensor, innovation: Tensor) -> Tensor:
+    def interpolate(samples: Tensor, reach: np.ndarray) -> Tensor:
+        places = gather(indices(PAST + reach), lag)
+        vectors = project(gather_each(samples, places), _INTERPOLATION)
+        return gather_each(ops.reshape(vectors, [-1, 3, SUBFRAME]), fraction + 1)
 
     # A short lag reads the subframe's own samples: guess them by repeating the past, then interpolate again.
-    vector = interpolate(tf.concat([past, interpolate(past, _REPEATING)], 1), np.minimum(_REACH, SUBFRAME - 1))
-    return tf.clip_by_value(column(pitch_gain) * vector + innovation, -32768.0, 32767.0)
+    vector = interpolate(ops.concatenate([past, interpolate(past, _REPEATING)], 1), np.minimum(_REACH, SUBFRAME - 1))
+    return ops.clip(column(pitch_gain) * vector + innovation, -32768.0, 32767.0)
 
 
-def rebuild(subframes: Subframes) -> tf.Tensor:
+def rebuild(subframes: Subframes) -> Tensor:
     """The excitation, from a silent past."""
-    batch, count = tf.shape(subframes.lag)[0], tf.shape(subframes.lag)[1]
-    in_a_round = tf.minimum((count - 1) // _UNROLLED + 1, _TURNS_IN_A_ROUND)
-    turns = ((count - 1) // (in_a_round * _UNROLLED) + 1) * in_a_round
-
-    def by_turn(x: tf.Tensor) -> tf.Tensor:
-        rest = list(range(2, x.shape.rank))
-        padded = tf.pad(tf.transpose(x, [1, 0, *rest]), [[0, turns * _UNROLLED - count]] + [[0, 0]] * (len(rest) + 1))
-        return tf.reshape(padded, [turns, _UNROLLED, batch, *x.shape[2:]])
-
-    inputs = [by_turn(x) for x in (subframes.lag, subframes.fraction, subframes.pitch_gain, subframes.innovation)]
-
-    # LiteRT has no TensorArray for a free batch size, so new samples push old ones out of a buffer that fits them all.
-    def turn(number: tf.Tensor, done: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        past, made = done[:, -PAST:], []
-        for step in zip(*(tf.unstack(tf.gather(x, number), _UNROLLED) for x in inputs), strict=True):
-            made.append(_step(past, *step))
-            past = tf.concat([past[:, SUBFRAME:], made[-1]], 1)
-        return number + 1, tf.concat([done[:, _UNROLLED * SUBFRAME :], *made], 1)
-
-    def round_(first: tf.Tensor, done: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        samples, end = in_a_round * _UNROLLED * SUBFRAME, first + in_a_round
-        _, made = tf.while_loop(lambda number, _: number < end, turn, (first, done[:, -samples:]), shapes)
-        return end, tf.concat([done[:, samples:], made], 1)
-
-    start = (0, tf.zeros([batch, turns * _UNROLLED * SUBFRAME]))
-    shapes = (tf.TensorShape([]), tf.TensorShape([None, None]))
-    _, done = tf.while_loop(lambda number, _: number < turns, round_, start, shapes)
-    return tf.reshape(done, [batch, -1, SUBFRAME])[:, :count]
+    return recur(_step, (subframes.lag, subframes.fraction, subframes.pitch_gain, subframes.innovation), PAST, SUBFRAME)
 
 
-def one_lag_ago(excitation: tf.Tensor, lag: tf.Tensor) -> tf.Tensor:
+def one_lag_ago(excitation: Tensor, lag: Tensor) -> Tensor:
     """For each subframe, the REACHED samples around its lag."""
-    batch, count = tf.shape(lag)[0], tf.shape(lag)[1]
-    samples = tf.pad(tf.reshape(excitation, [batch, -1]), [[0, 0], [PAST, 0]])
-    places = column(SUBFRAME * tf.range(count) - lag) + tf.range(REACHED) + (PAST - INTERPOLATION_REACH)
-    return tf.gather(samples, places, batch_dims=1)
+    # LiteRT's gather costs as much for one sample as for a block, so there is a copy in blocks for every offset.
+    batch, count = ops.shape(lag)
+    before = -(-PAST // _BLOCK) * _BLOCK
+    samples = ops.pad(ops.reshape(excitation, [batch, -1]), [[0, 0], [before, _BLOCK]])
+    blocks = ops.concatenate([samples[:, offset : offset - _BLOCK] for offset in range(_BLOCK)], 1)
+    block, offset = np.divmod(before + np.maximum(_REACH[:, ::_BLOCK], -before), _BLOCK)
+    by_lag = indices(offset) * (before // _BLOCK + SUBFRAME // _BLOCK * count) + indices(block)
+    places = gather(by_lag, lag) + column(SUBFRAME // _BLOCK * ops.arange(count))
+    return ops.reshape(gather_each(ops.reshape(blocks, [batch, -1, _BLOCK]), places), [batch, count, REACHED])

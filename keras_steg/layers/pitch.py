@@ -5,10 +5,11 @@ Where a lag was forced, the pulses make up for it, and the correlation leans tow
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from keras_steg.codecs.g729 import tables
 from keras_steg.codecs.g729.tables import INTERPOLATION_REACH, SUBFRAME
+from keras_steg.layers.backend import Tensor, gather, least
 from keras_steg.layers.excitation import Subframes, decode_subframes, interleave, one_lag_ago, rebuild
 from keras_steg.layers.tensors import (
     Dft,
@@ -35,9 +36,9 @@ _TINY = 1e-3
 _PIECE, _RUN_IN = 200, 40  # frames
 
 
-def _weighting_filter(lsf: tf.Tensor) -> Spectrum:
+def _weighting_filter(lsf: Tensor) -> Spectrum:
     """1/A(z/gamma) of each subframe. F1 and F2 are sampled at six points, and A is linear in those samples."""
-    cosines = tf.cos(lsf)
+    cosines = ops.cos(lsf)
     cosines = interleave((delayed(cosines) + cosines) / 2, cosines)
     angles = np.linspace(0, np.pi, 6)
     symmetric = np.linalg.inv(np.cos(np.outer(np.arange(6), angles)))  # samples to a series of cosines
@@ -52,16 +53,16 @@ def _weighting_filter(lsf: tf.Tensor) -> Spectrum:
     return a[0] * scale, -a[1] * scale
 
 
-def _search(signal: tf.Tensor, weighting: Spectrum, past: Spectrum) -> tuple[tf.Tensor, tf.Tensor]:
+def _search(signal: Tensor, weighting: Spectrum, past: Spectrum) -> tuple[Tensor, Tensor]:
     """Eq. A.7 with `signal`, weighted, as the target: its value for _RIVALS, and the target's energy."""
     within = np.eye(SUBFRAME)
     target = _DFT.inverse(times(_DFT.forward(signal), weighting), within)
     backward = _DFT.inverse(times_conjugate(_DFT.forward(target), weighting), within)
     matches = _DFT.inverse(times_conjugate(past, _DFT.forward(backward)), _RIVALS)
-    return matches, tf.reduce_sum(tf.square(target), -1, keepdims=True) + _TINY
+    return matches, ops.sum(ops.square(target), -1, keepdims=True) + _TINY
 
 
-def _search_features(subframes: Subframes, lsf: tf.Tensor) -> list[tf.Tensor]:
+def _search_features(subframes: Subframes, lsf: Tensor) -> list[Tensor]:
     excitation, weighting = rebuild(subframes), _weighting_filter(lsf)
     reached = one_lag_ago(excitation, subframes.lag)
     past = _DFT.forward(reached)
@@ -73,33 +74,33 @@ def _search_features(subframes: Subframes, lsf: tf.Tensor) -> list[tf.Tensor]:
     distances = 2 - 2 * np.cos(np.outer(_DFT.frequencies, [*_OFFSETS, 1 / 3, 1 / 3, 1 / 3]))
     spread = project(lagged, distances * _DFT.inverse_matrix[:, :1].real) + _TINY
     lagged_energy = project(lagged, _DFT.inverse_matrix[:, :1].real) + _TINY
-    per_chance = tf.math.rsqrt(spread) * tf.math.rsqrt(pulse_energy / SUBFRAME)
+    per_chance = ops.rsqrt(spread) * ops.rsqrt(pulse_energy / SUBFRAME)
 
-    chosen = tf.gather(constant(np.eye(9)[6:]), subframes.fraction + 1)
+    chosen = gather(constant(np.eye(9)[6:]), subframes.fraction + 1)
     features = []
     for matches, scale in ((whole, energy), (pulses, pulse_energy)):
-        own = tf.reduce_sum(matches * chosen, -1, keepdims=True)
+        own = ops.sum(matches * chosen, -1, keepdims=True)
         features.append(squash((matches - own * constant(np.arange(9) >= 6)) * per_chance))
-        features.append(2 * squash(own * tf.math.rsqrt(scale) * tf.math.rsqrt(lagged_energy)))
+        features.append(2 * squash(own * ops.rsqrt(scale) * ops.rsqrt(lagged_energy)))
     return [
         *features,
-        tf.math.log(spread[..., 3:5] / lagged_energy),
-        tf.math.log(pulse_energy / energy) / 2 + 0.5,
-        squash(tf.math.log(lagged_energy / energy)),
-        tf.math.log(energy) / 4 - 3,
+        ops.log(spread[..., 3:5] / lagged_energy),
+        ops.log(pulse_energy / energy) / 2 + 0.5,
+        squash(ops.log(lagged_energy / energy)),
+        ops.log(energy) / 4 - 3,
     ]
 
 
-def _lag_features(subframes: Subframes) -> list[tf.Tensor]:
-    lag, fraction = (column(tf.cast(x, tf.float32)) for x in (subframes.lag, subframes.fraction))
+def _lag_features(subframes: Subframes) -> list[Tensor]:
+    lag, fraction = (column(ops.cast(x, "float32")) for x in (subframes.lag, subframes.fraction))
     change = lag - delayed(lag)
     return [
-        2 * tf.math.log(lag / 55),
-        tf.clip_by_value(lag - tables.MAX_FRACTIONAL_LAG, 0.0, 1.0),
+        2 * ops.log(lag / 55),
+        ops.clip(lag - tables.MAX_FRACTIONAL_LAG, 0.0, 1.0),
         fraction,
-        tf.abs(fraction) - 0.5,
+        ops.abs(fraction) - 0.5,
         squash(change + (fraction - delayed(fraction)) / 3) / 2,
-        tf.nn.relu(1 - tf.abs(tf.abs(change) - constant(np.arange(3)))),
+        ops.relu(1 - ops.abs(ops.abs(change) - constant(np.arange(3)))),
     ]
 
 
@@ -107,28 +108,31 @@ def _lag_features(subframes: Subframes) -> list[tf.Tensor]:
 class PitchFeatures(keras.layers.Layer):
     """The fields and the frequencies to 66 features of a frame's lags, and 8 of its gains and its place."""
 
-    def call(self, fields: tf.Tensor, lsf: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def call(self, fields: Tensor, lsf: Tensor) -> tuple[Tensor, Tensor]:
         # The excitation needs a loop over time, so a long window is cut into overlapping pieces that run side by side.
-        batch, length = tf.shape(fields)[0], tf.shape(fields)[1]
-        piece_of = tf.maximum(tf.range(length) - _RUN_IN, 0) // _PIECE
-        starts = _PIECE * tf.range(tf.reduce_max(piece_of) + 1)
-        places = tf.minimum(column(starts) + tf.range(tf.minimum(length, _RUN_IN + _PIECE)), length - 1)
+        batch, length = ops.shape(fields)[0], ops.shape(fields)[1]
+        piece_of = ops.maximum(ops.arange(length) - _RUN_IN, 0) // _PIECE
+        starts = _PIECE * ops.arange(-(least(_RUN_IN - length, -1) // _PIECE))
+        places = ops.minimum(column(starts) + ops.arange(least(length, _RUN_IN + _PIECE)), length - 1)
 
-        def cut(x: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(tf.gather(x, places, axis=1), [-1, tf.shape(places)[1], x.shape[-1]])
+        def cut(x: Tensor) -> Tensor:
+            return ops.reshape(gather(x, places, axis=1), [-1, ops.shape(places)[1], x.shape[-1]])
 
-        def join(x: tf.Tensor) -> tf.Tensor:
-            return tf.gather(tf.reshape(x, [batch, -1, x.shape[-1]]), tf.range(length) + _RUN_IN * piece_of, axis=1)
+        def join(x: Tensor) -> Tensor:
+            return gather(ops.reshape(x, [batch, -1, x.shape[-1]]), ops.arange(length) + _RUN_IN * piece_of, axis=1)
 
         lags, gains = self._features(cut(fields), cut(lsf))
         return join(lags), join(gains)
 
+    def compute_output_shape(self, fields_shape: tuple, lsf_shape: tuple) -> tuple[tuple, tuple]:
+        return (*fields_shape[:2], 66), (*fields_shape[:2], 8)
+
     @staticmethod
-    def _features(fields: tf.Tensor, lsf: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _features(fields: Tensor, lsf: Tensor) -> tuple[Tensor, Tensor]:
         subframes = decode_subframes(fields)
-        lags = tf.concat(_search_features(subframes, lsf) + _lag_features(subframes), -1)
-        gains = tf.stack([3 * subframes.pitch_gain - 2, subframes.correction_db / 6, subframes.energy_db / 15 - 2], -1)
-        lags, gains = (tf.reshape(x, [tf.shape(x)[0], -1, 2 * x.shape[-1]]) for x in (lags, gains))
+        lags = ops.concatenate(_search_features(subframes, lsf) + _lag_features(subframes), -1)
+        gains = ops.stack([3 * subframes.pitch_gain - 2, subframes.correction_db / 6, subframes.energy_db / 15 - 2], -1)
+        lags, gains = (ops.reshape(x, [ops.shape(x)[0], -1, 2 * x.shape[-1]]) for x in (lags, gains))
         # A piece starts with no decoder state, so its first frames deserve less trust.
-        age = tf.cumsum(tf.ones_like(gains[..., :1]), 1)
-        return lags, tf.concat([gains, 2 * tf.exp(age * constant(np.array([-1 / 3, -1 / 15])))], -1)
+        age = ops.ones_like(gains[..., :1]) + column(ops.cast(ops.arange(ops.shape(gains)[1]), "float32"))
+        return lags, ops.concatenate([gains, 2 * ops.exp(age * constant(np.array([-1 / 3, -1 / 15])))], -1)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
+from keras_steg.layers.backend import Tensor
 from keras_steg.layers.tensors import serializable
 
 
@@ -20,17 +21,17 @@ class Neighbours(keras.layers.Layer):
         super().__init__(**kwargs)
         self.offsets = tuple(offsets)
 
-    def call(self, x: tf.Tensor) -> tf.Tensor:
+    def call(self, x: Tensor) -> Tensor:
         reach = max(map(abs, self.offsets))
 
-        def shifted(padded: tf.Tensor, offset: int) -> tf.Tensor:
+        def shifted(padded: Tensor, offset: int) -> Tensor:
             return padded[:, reach + offset : offset - reach or None]
 
-        def pad(tensor: tf.Tensor) -> tf.Tensor:
-            return tf.pad(tensor, [[0, 0], [reach, reach], [0, 0]])
+        def pad(tensor: Tensor) -> Tensor:
+            return ops.pad(tensor, [[0, 0], [reach, reach], [0, 0]])
 
         padded = pad(x)
-        return tf.concat([shifted(padded, offset) if offset else x for offset in self.offsets], -1)
+        return ops.concatenate([shifted(padded, offset) if offset else x for offset in self.offsets], -1)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "offsets": self.offsets}

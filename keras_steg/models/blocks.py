@@ -7,7 +7,7 @@ from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs.catalogue import Codec
 from keras_steg.codecs.g729.layout import FIELD_BITS, FIELDS
-from keras_steg.layers import Neighbours, UnpackFrames
+from keras_steg.layers import Neighbours, PitchCodes, UnpackFrames
 
 LSF_FIELDS, PITCH_FIELDS = ("L1", "L2", "L3"), ("P1", "P2")
 CODEWORD_FIELDS = LSF_FIELDS + PITCH_FIELDS
@@ -27,6 +27,14 @@ def look_up(
     """A learned vector for each of the `fields`, from unpacked `indices` whose columns are `among`."""
     tables = [learned_table(2 ** FIELD_BITS[field], width, f"{name}_{field}") for field in fields]
     return [table(indices[..., among.index(field)]) for table, field in zip(tables, fields, strict=True)]
+
+
+def pitch_vector(fields: KerasTensor, width: int, fine: bool) -> KerasTensor:
+    """The sum of learned vectors for a frame's lags and its `PitchCodes`."""
+    coder = PitchCodes(fine, name="codes")
+    codes = enumerate(zip(coder.sizes, coder(fields), strict=True))
+    vectors = look_up(fields, PITCH_FIELDS, width, "index")
+    return layers.Add()(vectors + [learned_table(size, width, f"index_{n}")(code) for n, (size, code) in codes])
 
 
 def codewords(frames: KerasTensor, fields: Sequence[str], embedding: int, name: str) -> KerasTensor:
@@ -53,13 +61,13 @@ def log_odds(x: KerasTensor, name: str) -> KerasTensor:
 
 
 def residual_stack(
-    features: KerasTensor, mask: KerasTensor | None, width: int, dilations: Sequence[int], name: str
+    features: KerasTensor, mask: KerasTensor | None, width: int, dilations: Sequence[int], name: str, outputs: int = 1
 ) -> KerasTensor:
-    """Dilated width-3 convolutions down to one number a step. Masked steps look like the window's edge."""
+    """Dilated width-3 convolutions down to `outputs` numbers a step. Masked steps look like the window's edge."""
     x = layers.Dense(width, "relu", name=f"{name}_in")(features)
     for number, dilation in enumerate(dilations, 1):
         context = Neighbours((-dilation, 0, dilation), name=f"{name}_context{number}")(x if mask is None else x * mask)
         hidden = layers.Dense(width, "relu", name=f"{name}_conv{number}")(context)
         x = x + layers.Dense(width, kernel_initializer="zeros", name=f"{name}_mix{number}")(hidden)
-    out = layers.Dense(1, kernel_initializer="zeros", name=f"{name}_out")(layers.ReLU()(x))
+    out = layers.Dense(outputs, kernel_initializer="zeros", name=f"{name}_out")(layers.ReLU()(x))
     return out if mask is None else out * mask

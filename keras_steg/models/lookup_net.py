@@ -3,15 +3,21 @@
 import keras
 from keras import KerasTensor, layers, ops
 
-from keras_steg.codecs.catalogue import G729
-from keras_steg.layers import DecodeLsf, EvidencePooling, FrameMask, LsfChange, Neighbours, PitchCodes, UnpackFrames
-from keras_steg.models.blocks import LSF_FIELDS, PITCH_FIELDS, learned_table, look_up, payload_input
+from keras_steg.codecs.catalogue import G729, G729_VARIANTS
+from keras_steg.layers import DecodeLsf, EvidencePooling, FrameMask, LsfChange, Neighbours, UnpackFrames
+from keras_steg.models.blocks import LSF_FIELDS, look_up, payload_input, pitch_vector
 from keras_steg.models.registry import register
 
 
 @register("lookup_net")
-def build_lookup_net(width: int = 32, finds_speech: bool = True) -> keras.Model:
-    """Takes and returns what `build_excitation_net` does."""
+def build_lookup_net(
+    width: int = 32,
+    finds_speech: bool = True,
+    fine_codes: bool = False,
+    variants: bool = False,
+    fewest_carriers: int = 0,
+) -> keras.Model:
+    """Takes and returns what `build_excitation_net` does. `fine_codes` reads the lags through more and wider tables."""
     frames = payload_input(G729)
     fields = UnpackFrames(name="unpack")(frames)
     mask = FrameMask(name="parity")(fields)
@@ -22,16 +28,15 @@ def build_lookup_net(width: int = 32, finds_speech: bool = True) -> keras.Model:
     change = LsfChange(name="change")(DecodeLsf(name="lsf")(fields))
     direction = layers.Add()(look_up(fields, LSF_FIELDS, width, "direction"))
     push = convolve(change, (-1, 0, 1, 2, 3), width, "push") * direction
-    codes = zip(PitchCodes.SIZES, PitchCodes(name="codes")(fields), strict=True)
-    pitch = look_up(fields, PITCH_FIELDS, width // 2, "index")
-    pitch += [learned_table(size, width // 2, f"index_{n}")(code) for n, (size, code) in enumerate(codes)]
+    pitch = pitch_vector(fields, width if fine_codes else width // 2, fine_codes)
 
-    x = layers.Dense(width, "relu", name="mix")(layers.Concatenate()([push, change, layers.Add()(pitch)]))
+    x = layers.Dense(width, "relu", name="mix")(layers.Concatenate()([push, change, pitch]))
     x = layers.ReLU()(x + convolve(x, (-1, 0, 1), width, "near"))
-    evidence = layers.Dense(len(G729.methods), kernel_initializer="zeros", name="evidence_out")(x) * mask
+    methods = G729_VARIANTS if variants else G729.methods
+    evidence = layers.Dense(len(methods), kernel_initializer="zeros", name="evidence_out")(x) * mask
     speech = layers.Dense(4, "relu", name="speech_in")(x)
     speech = layers.ReLU()(convolve(speech, (-12, -4, 0, 4, 12), 8, "speech_conv"))
     speech = ops.squeeze(layers.Dense(1, name="speech_out")(speech), -1)
 
-    outputs = EvidencePooling(G729.methods, name="pooling")(evidence)
+    outputs = EvidencePooling(methods, 1, fewest_carriers, name="pooling")(evidence, mask)
     return keras.Model(frames, outputs | ({"speech": speech} if finds_speech else {}), name="lookup_net")

@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import G729
 from keras_steg.codecs.g729.layout import FIELDS
 from keras_steg.errors import ScoringError
 from keras_steg.formats.stream import Stream
@@ -101,7 +100,7 @@ class Scorer:
         timelines = self._timelines(outputs, windows.shape[1] // self.detector.codec.steps_per_frame)
         if "speech" not in outputs:
             return timelines, None
-        pause = _PAUSE_WEIGHTS["frames" if self.detector.codec is G729 else "samples"]
+        pause = _PAUSE_WEIGHTS[self.detector.codec.step_name]
         weights = np.interp(outputs["speech"], _SPEECH_LOGITS, (0, pause, pause, 1)).astype(np.float32)
         return timelines * weights[..., None, None], outputs["speech"]
 

@@ -6,16 +6,19 @@ from tempfile import TemporaryDirectory
 import keras
 import tensorflow as tf
 
-from keras_steg.data.windows import AUXILIARY
+from keras_steg.data.windows import AUXILIARY, EVIDENCE
+from keras_steg.training.fusing import fused
 
 _RECURRENT_BATCH = 16
 
 
 def scoring_function(model: keras.Model) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+    runnable = fused(model)
+
     def score(payload: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = model(payload, training=False)
+        outputs = runnable(payload, training=False)
         named = dict(outputs) if isinstance(outputs, dict) else {}
-        named = {name: value for name, value in named.items() if name != "evidence" and not name.endswith(AUXILIARY)}
+        named = {name: value for name, value in named.items() if name not in EVIDENCE and not name.endswith(AUXILIARY)}
         return {**named, "stego": tf.reshape(named.get("stego", outputs), [-1])}
 
     return score

@@ -6,12 +6,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_steg.codecs.catalogue import G729
 from keras_steg.data.clips import Clips
-from keras_steg.data.windows import AUXILIARY
+from keras_steg.data.windows import AUXILIARY, EVIDENCE
 
 # A window's score sums many steps, so its gradient is far larger and noisier than that of their own labels.
 _WINDOW_WEIGHT = {"frames": 0.15, "samples": 0.01}
+_EVIDENCE_WEIGHT = {"evidence": 1.0, "variant_evidence": 1.5}  # the loss is a mean over two columns, or three
 _SPEECH_WEIGHT = 0.1
 
 
@@ -33,9 +33,9 @@ def evidence_loss(signed_rates: Any, evidence: Any) -> Any:
     return _masked_cross_entropy(signed_rates > 0, evidence + prior, known)
 
 
-def distillation_loss(rates_and_taught: Any, evidence: Any) -> Any:
+def distillation_loss(signed_rates: Any, own_and_taught: Any) -> Any:
     """A teacher's belief that each step carries bits takes the place of the label, which is mostly noise."""
-    signed_rates, taught = ops.split(rates_and_taught, 2, -1)
+    evidence, taught = ops.split(own_and_taught, 2, -1)
     prior, known = _prior(signed_rates)
     return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, known)
 
@@ -44,15 +44,18 @@ def speech_loss(labels: Any, logits: Any) -> Any:
     return _masked_cross_entropy(labels > 0, logits, labels >= 0)
 
 
-def choose_losses(outputs: Collection[str], clips: Clips) -> tuple[dict[str, Callable], dict[str, float]]:
+def choose_losses(
+    outputs: Collection[str], clips: Clips, taught: bool = False
+) -> tuple[dict[str, Callable], dict[str, float]]:
     """Losses and their weights by output. A branch for each method is trained in place of the fused score."""
     windows = [method for method in clips.codec.methods if method in outputs] or ["stego"]
     windows += [name for name in outputs if name.endswith(AUXILIARY)]
     losses = {name: keras.losses.BinaryCrossentropy(from_logits=True) for name in windows}
-    if "evidence" not in outputs or clips.marks is None:
+    finest = next((name for name in EVIDENCE if name in outputs), None)
+    if finest is None or clips.marks is None:
         return losses, dict.fromkeys(windows, 1.0)
-    weights = dict.fromkeys(windows, _WINDOW_WEIGHT["frames" if clips.codec is G729 else "samples"])
-    losses["evidence"], weights["evidence"] = evidence_loss, 1.0
+    weights = dict.fromkeys(windows, _WINDOW_WEIGHT[clips.codec.step_name])
+    losses[finest], weights[finest] = distillation_loss if taught else evidence_loss, _EVIDENCE_WEIGHT[finest]
     if "speech" in outputs:
         losses["speech"], weights["speech"] = speech_loss, _SPEECH_WEIGHT
     return losses, weights

@@ -20,7 +20,6 @@ from keras_steg.presets.config import PresetConfig, Thresholds
 from keras_steg.presets.detector import Detector
 from keras_steg.scanning import calibration
 from keras_steg.scanning.scoring import Scorer
-from keras_steg.training.convert import to_litert
 
 _LOG = logging.getLogger(__name__)
 
@@ -64,6 +63,8 @@ def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Pa
     with staged(folder) as draft:
         draft.mkdir()
         if isinstance(model, keras.Model):
+            from keras_steg.training.convert import to_litert  # the one step that needs TensorFlow
+
             uncompiled = build_model(config)  # leaves the optimizer's state behind
             uncompiled.set_weights(model.get_weights())
             uncompiled.save_weights(draft / presets.WEIGHTS)

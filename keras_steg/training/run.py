@@ -11,10 +11,10 @@ import keras
 from keras_steg.atomic import write_bytes
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
+from keras_steg.layers.backend import ON_TENSORFLOW
 from keras_steg.models.registry import architecture
-from keras_steg.presets.config import PresetConfig
-from keras_steg.training.distributed import is_chief, make_strategy, wait_for_all
-from keras_steg.training.fit import fit
+from keras_steg.presets.config import PresetConfig, preset_folder, read_config
+from keras_steg.training.fit import CHECKPOINT, Loop, fit
 from keras_steg.training.fit_svm import fit_svm
 from keras_steg.training.preset import build_model, load_model, write_preset
 from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
@@ -26,6 +26,11 @@ def _has_nonspeech(clips: Clips) -> bool:
 
 def _describe(settings: Settings, clips: Clips) -> PresetConfig:
     chosen, arguments = architecture(settings.model), dict(settings.arguments)
+    if settings.start_from:
+        start = read_config(preset_folder(settings.start_from))
+        if start.builder != settings.model:
+            raise InputError(f"preset {settings.start_from}: its model is {start.builder}, not {settings.model}")
+        arguments = start.arguments | arguments
     accepted = inspect.signature(chosen.build).parameters
     if unknown := set(arguments) - set(accepted):
         raise InputError(f"{settings.model} has no argument {min(unknown)!r}: it takes {', '.join(accepted)}")
@@ -54,20 +59,25 @@ def _claim(run: Path, recipe: dict[str, Any]) -> None:
 def train(
     settings: Settings, clips: Clips, validation: Clips, run: Path | str, calibration_clips: int = CALIBRATION_CLIPS
 ) -> Path:
-    """Train, or resume, in the folder `run`. Returns the preset that is written there."""
-    run, config, strategy = Path(run), _describe(settings, clips), make_strategy(settings.distribute)
+    """Train, or resume, in the folder `run`. Returns the preset that is written there.
+
+    Only TensorFlow converts a model for scanning, so under JAX this returns the last checkpoint.
+    """
+    run, config, loop = Path(run), _describe(settings, clips), Loop(settings.distribute)
     _claim(run, config.recipe)
     if not (preset := run / "preset").exists():
         keras.utils.set_random_seed(settings.seed)
-        with strategy.scope():
-            model = build_model(config)
+        with loop.scope():
+            model, teacher = build_model(config), load_model(settings.teacher) if settings.teacher else None
         if settings.start_from:
             model.set_weights(load_model(settings.start_from).get_weights())
         if isinstance(model, keras.Model):
-            fit(model, clips, validation, settings, run, load_model(settings.teacher) if settings.teacher else None)
+            fit(model, clips, validation, settings, run, teacher, loop)
+            if not ON_TENSORFLOW:
+                return run / CHECKPOINT
         else:
             fit_svm(model, clips, settings)
-        if is_chief(strategy):
+        if loop.is_chief:
             write_preset(model, config, validation, preset, calibration_clips)
-        wait_for_all(strategy)
+        loop.wait_for_all()
     return preset
