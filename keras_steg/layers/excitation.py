@@ -14,6 +14,7 @@ from keras_steg.layers.tensors import bit_fields, column, constant, delayed, ind
 PAST = MAX_LAG + 1 + INTERPOLATION_REACH
 REACHED = SUBFRAME + 2 * INTERPOLATION_REACH  # past samples that a subframe's interpolation reads
 _BLOCK = 5  # samples
+_SILENCE = -(-PAST // _BLOCK) * _BLOCK  # before the first subframe, in whole blocks
 _SPIKES = np.kron(np.eye(SUBFRAME + 1, SUBFRAME), [[-1], [1]])  # by twice the place plus the sign; past the end, zeros
 
 _ALL_LAGS = np.maximum(np.arange(MAX_LAG + 2), 1)[:, None]  # a lag of 0 only pads the loop
@@ -90,10 +91,9 @@ def one_lag_ago(excitation: Tensor, lag: Tensor) -> Tensor:
     """For each subframe, the REACHED samples around its lag."""
     # LiteRT's gather costs as much for one sample as for a block, so there is a copy in blocks for every offset.
     batch, count = ops.shape(lag)
-    before = -(-PAST // _BLOCK) * _BLOCK
-    samples = ops.pad(ops.reshape(excitation, [batch, -1]), [[0, 0], [before, _BLOCK]])
+    samples = ops.pad(ops.reshape(excitation, [batch, -1]), [[0, 0], [_SILENCE, _BLOCK]])
     blocks = ops.concatenate([samples[:, offset : offset - _BLOCK] for offset in range(_BLOCK)], 1)
-    block, offset = np.divmod(before + np.maximum(_REACH[:, ::_BLOCK], -before), _BLOCK)
-    by_lag = indices(offset) * (before // _BLOCK + SUBFRAME // _BLOCK * count) + indices(block)
+    block, offset = np.divmod(_SILENCE + _REACH[:, ::_BLOCK], _BLOCK)
+    by_lag = indices(offset) * ((_SILENCE + SUBFRAME * count) // _BLOCK) + indices(block)
     places = gather(by_lag, lag) + column(SUBFRAME // _BLOCK * ops.arange(count))
     return ops.reshape(gather_each(ops.reshape(blocks, [batch, -1, _BLOCK]), places), [batch, count, REACHED])

@@ -20,9 +20,8 @@ def field(fields: Tensor, name: str) -> Tensor:
 
 def look_up_lags(fields: Tensor) -> Tensor:
     """As `layout.lags`, from all 15 fields."""
-    return gather(indices(layout.LAGS_BY_P1), field(fields, "P1")) + gather(
-        indices(layout.LAGS_BY_P2), field(fields, "P2")
-    )
+    by_p1, by_p2 = indices(layout.LAGS_BY_P1), indices(layout.LAGS_BY_P2)
+    return gather(by_p1, field(fields, "P1")) + gather(by_p2, field(fields, "P2"))
 
 
 def gain_pairs(fields: Tensor) -> list[Tensor]:

@@ -112,7 +112,8 @@ class PitchFeatures(keras.layers.Layer):
         # The excitation needs a loop over time, so a long window is cut into overlapping pieces that run side by side.
         batch, length = ops.shape(fields)[0], ops.shape(fields)[1]
         piece_of = ops.maximum(ops.arange(length) - _RUN_IN, 0) // _PIECE
-        starts = _PIECE * ops.arange(-(least(_RUN_IN - length, -1) // _PIECE))
+        count = -(least(_RUN_IN - length, -1) // _PIECE)  # rounded up, and at least one
+        starts = _PIECE * ops.arange(count)
         places = ops.minimum(column(starts) + ops.arange(least(length, _RUN_IN + _PIECE)), length - 1)
 
         def cut(x: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from keras_steg.atomic import staged
 from keras_steg.data.batches import Batches
 from keras_steg.data.clips import Clips
 from keras_steg.layers.backend import ON_TENSORFLOW
+from keras_steg.training.course import Course
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.settings import Settings
 from keras_steg.training.teaching import with_teacher
@@ -73,6 +74,5 @@ def fit(
         return Batches(clips, settings.seconds, settings.batch_size, targets, settings.stego_share, seed)
 
     if epochs:
-        loop.run(
-            model, partial(batches, train), batches(validation), epochs, settings.steps_per_epoch, save, run / "logs"
-        )
+        training, steps = partial(batches, train), settings.steps_per_epoch
+        loop.run(model, Course(training, batches(validation), epochs, steps, save, run / "logs"))

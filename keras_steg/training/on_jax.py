@@ -1,8 +1,6 @@
 """The training loop under Keras's JAX backend, which needs no TensorFlow."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,6 +8,7 @@ import keras
 from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
 from keras_steg.presets.runtime import core_count
+from keras_steg.training.course import Course
 from keras_steg.training.settings import VALIDATION_BATCHES
 
 
@@ -38,20 +37,11 @@ class Loop:
     def wait_for_all(self) -> None:
         """There is only this process."""
 
-    def run(
-        self,
-        model: keras.Model,
-        training: Callable[[int], Batches],
-        validation: Batches,
-        epochs: range,
-        steps_per_epoch: int,
-        after_epoch: Callable[..., None],
-        logs: Path,
-    ) -> None:
-        """Keras writes TensorBoard logs only with TensorFlow, so `logs` stays empty."""
-        batches, held_out = training(0), _Stretch(validation, 0, VALIDATION_BATCHES)
-        for epoch in epochs:
-            stretch = _Stretch(batches, epoch * steps_per_epoch, steps_per_epoch)
-            print(f"Epoch {epoch + 1}/{epochs.stop}")
+    def run(self, model: keras.Model, course: Course) -> None:
+        """Keras writes TensorBoard logs only with TensorFlow, so there are none."""
+        batches, held_out = course.training(0), _Stretch(course.validation, 0, VALIDATION_BATCHES)
+        for epoch in course.epochs:
+            print(f"Epoch {epoch + 1}/{course.epochs.stop}")
+            stretch = _Stretch(batches, epoch * course.steps_per_epoch, course.steps_per_epoch)
             model.fit(stretch, validation_data=held_out, shuffle=False, verbose=2)
-            after_epoch()
+            course.after_epoch()

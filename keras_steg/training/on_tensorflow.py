@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from keras_steg.data.batches import Batches
 from keras_steg.data.pipeline import as_dataset
 from keras_steg.errors import InputError
+from keras_steg.training.course import Course
 from keras_steg.training.settings import VALIDATION_BATCHES
 
 
@@ -37,33 +36,26 @@ class Loop:
         """A worker that leaves early takes the others down."""
         self._strategy.reduce("SUM", self._strategy.run(lambda: tf.ones(())), None).numpy()
 
-    def run(
-        self,
-        model: keras.Model,
-        training: Callable[[int], Batches],
-        validation: Batches,
-        epochs: range,
-        steps_per_epoch: int,
-        after_epoch: Callable[..., None],
-        logs: Path,
-    ) -> None:
-        """`training` gets the worker's number, and each device takes a whole batch."""
+    def run(self, model: keras.Model, course: Course) -> None:
+        """Each device takes a whole batch."""
+        epochs, steps = course.epochs, course.steps_per_epoch
         devices = len(self._strategy.extended.worker_devices) if self._distribute else 1
-        first = epochs.start * steps_per_epoch * devices
-        held_out = as_dataset(validation).take(VALIDATION_BATCHES)
-        callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=after_epoch)]
-        callbacks += [keras.callbacks.TensorBoard(logs, write_graph=False)] if self.is_chief else []
+        held_out = as_dataset(course.validation).take(VALIDATION_BATCHES)
+        callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=course.after_epoch)]
+        callbacks += [keras.callbacks.TensorBoard(course.logs, write_graph=False)] if self.is_chief else []
+
+        def batches(worker: int) -> tf.data.Dataset:
+            return as_dataset(course.training(worker), epochs.start * steps * devices)
+
         if self._distribute:
-            _fit_in_step(
-                model, lambda worker: as_dataset(training(worker), first), held_out, epochs, steps_per_epoch, callbacks
-            )
+            _fit_in_step(model, batches, held_out, epochs, steps, callbacks)
             return
         model.fit(
-            as_dataset(training(0), first),
+            batches(0),
             validation_data=held_out,
             initial_epoch=epochs.start,
             epochs=epochs.stop,
-            steps_per_epoch=steps_per_epoch,
+            steps_per_epoch=steps,
             shuffle=False,
             callbacks=callbacks,
             verbose=2,
