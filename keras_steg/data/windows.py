@@ -18,8 +18,9 @@ EVIDENCE = ("variant_evidence", "evidence")  # outputs and labels for each step,
 
 def _uses(methods: pd.Series, names: Sequence[str]) -> np.ndarray:
     """`[clips, names]`. A variant that is not among the names counts as its family."""
-    parts = {one: [part if part in names else families(part)[0] for part in one.split("+")] for one in set(methods)}
-    return np.array([[name in parts[method] for name in names] for method in methods], np.float32)
+    rows, distinct = methods.factorize()
+    parts = [[part if part in names else families(part)[0] for part in method.split("+")] for method in distinct]
+    return np.array([[name in used for name in names] for used in parts], np.float32)[rows]
 
 
 class WindowParser:

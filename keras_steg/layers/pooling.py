@@ -48,7 +48,7 @@ class EvidencePooling(keras.layers.Layer):
         by_rate, outputs, variants = ops.sum(timeline, 1), {"evidence": evidence}, self._variants
         if count > len(variants.methods):
             outputs = {"evidence": variants.join(evidence), "variant_evidence": evidence}
-            by_rate, timeline = variants.join(by_rate), variants.join_timelines(timeline, by_rate, counted / frames)
+            timeline, by_rate = variants.join_timelines(timeline, by_rate, counted / frames)
 
         grid, log_shares = (len(variants.methods), len(RATES)), constant(np.log(variants.shares))
         by_rate = ops.reshape(by_rate, [batch, *grid]) + self._log_prior(frames)

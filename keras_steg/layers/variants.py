@@ -27,8 +27,8 @@ class Variants:
         members = self._members(log_ratios)
         return log_sum_exp(column(log_ratios) + constant(np.where(members, -np.log(members.sum(0)), _NEVER)), -2)
 
-    def join_timelines(self, timelines: Tensor, sums: Tensor, frame_shares: Tensor) -> Tensor:
-        """Timelines that add up to `join(sums)`.
+    def join_timelines(self, timelines: Tensor, sums: Tensor, frame_shares: Tensor) -> tuple[Tensor, Tensor]:
+        """Timelines that add up to the joined `sums`, and those.
 
         Each variant weighs as much as the whole window believes in it, and the frames share the cost of that choice.
         """
@@ -36,4 +36,4 @@ class Variants:
         belief = ops.exp(sums - project(joined, members.T))
         belief /= project(belief, members @ members.T)
         cost = ops.expand_dims(project(belief * sums, members) - joined, 1)
-        return project(timelines * ops.expand_dims(belief, 1), members) - frame_shares * cost
+        return project(timelines * ops.expand_dims(belief, 1), members) - frame_shares * cost, joined
