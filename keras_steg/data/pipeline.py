@@ -25,7 +25,8 @@ def make_dataset(
     Args:
         seconds: The window's length. Several take turns, and `batch_size` then holds for the longest:
             batches of shorter windows are larger, with as much audio in each.
-        targets: One name gives a tensor of labels, several a dict: `stego`, a method, `evidence` or `speech`.
+        targets: One name gives a tensor of labels, several a dict: `stego`, a method, `speech`, `evidence`
+            or, with `pitch-parity` in a column of its own, `variant_evidence`.
         with_fields: Give `{"frames": ..., "fields": ...}`, with G.729's 15 fields, in place of the windows.
     """
     return as_dataset(Batches(clips, seconds, batch_size, targets, stego_share, seed), first_batch, with_fields)
