@@ -10,7 +10,7 @@ from keras_steg.data.shards import CARRIER
 from keras_steg.embed import Scheme, extract
 from keras_steg.embed.keys import keystream
 from keras_steg.errors import InputError
-from keras_steg.formats.codewords import format_codewords
+from keras_steg.formats.files.codewords import format_codewords
 
 
 def contents(folder):

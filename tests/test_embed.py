@@ -11,7 +11,7 @@ from keras_steg.codecs.g729.tables import LSF_CODEBOOKS
 from keras_steg.embed import Scheme, embed, extract, keyed_colouring, read_colouring
 from keras_steg.embed.colouring import NEIGHBOURS
 from keras_steg.errors import InputError
-from keras_steg.formats.files import read_payload
+from keras_steg.formats.reading import read_payload
 
 METHODS = ["qim", "qim-search", "pitch", "pitch-parity", "qim+pitch", "pitch-parity+qim-search", "lsb"]
 SPEECH = SAMPLES / "speech.flac"

@@ -7,7 +7,7 @@ from quality import segmental_snr
 
 from keras_steg.codecs.g729 import bcg729, ffmpeg, layout
 from keras_steg.codecs.g729.encoder import Tuning, encode
-from keras_steg.formats.files import read_payload
+from keras_steg.formats.reading import read_payload
 
 any_frames = arrays(np.uint8, st.tuples(st.integers(1, 3), st.integers(1, 5), st.just(10)))
 

@@ -15,8 +15,8 @@ from keras_steg.codecs.catalogue import CODECS
 from keras_steg.codecs.g729.encoder import encode
 from keras_steg.codecs.g729.layout import parity_holds
 from keras_steg.errors import InputError
-from keras_steg.formats.codewords import format_codewords
-from keras_steg.formats.files import read_streams
+from keras_steg.formats.files.codewords import format_codewords
+from keras_steg.formats.reading import read_streams
 from keras_steg.formats.speech import read_speech
 
 SPEECH = Path(__file__).parents[1] / "samples" / "speech.flac"

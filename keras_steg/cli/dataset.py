@@ -9,7 +9,7 @@ from keras_steg.cli.shared_options import add_scheduler_option
 from keras_steg.cli.terminal import progress_bar, say
 from keras_steg.codecs.catalogue import CODECS
 from keras_steg.data.recipe import CONDITIONS, ENCODERS, Recipe
-from keras_steg.formats.codewords import FORMS
+from keras_steg.formats.files.codewords import FORMS
 
 HELP = "make cover and stego clips from a folder of speech"
 

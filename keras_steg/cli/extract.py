@@ -10,7 +10,7 @@ from keras_steg.cli.scheme_options import add_scheme_options, refuse_overwriting
 from keras_steg.cli.terminal import say
 from keras_steg.embed import extract, recover_message
 from keras_steg.errors import InputError
-from keras_steg.formats.files import read_payload
+from keras_steg.formats.reading import read_payload
 
 HELP = "read a hidden message back"
 

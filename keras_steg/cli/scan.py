@@ -48,11 +48,11 @@ def _stopping_on_interrupt(stop: threading.Event) -> Iterator[None]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from keras_steg.cli.printers import Csv, JsonLines, Table
-    from keras_steg.scanning.cluster import scan_on_cluster
+    from keras_steg.cli.cluster import scan_on_cluster
+    from keras_steg.outputs.printers import Csv, JsonLines, Table
+    from keras_steg.outputs.report import Entry, Report
+    from keras_steg.outputs.saving import Saver
     from keras_steg.scanning.inputs import STANDARD_INPUT, Reader, expand
-    from keras_steg.scanning.report import Entry, Report
-    from keras_steg.scanning.saving import Saver
     from keras_steg.scanning.scanner import Scanner
     from keras_steg.serving.client import Server
 

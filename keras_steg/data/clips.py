@@ -15,7 +15,7 @@ from keras_steg.data.corpus import validation_talkers, visible_files
 from keras_steg.data.shards import MANIFEST, RECIPE, read_shard
 from keras_steg.embed.scheme import Scheme
 from keras_steg.errors import InputError
-from keras_steg.formats.files import read_single_stream
+from keras_steg.formats.reading import read_single_stream
 
 
 @dataclass(frozen=True)

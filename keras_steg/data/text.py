@@ -4,7 +4,7 @@ from pathlib import Path
 
 from keras_steg.atomic import staged
 from keras_steg.data.clips import Clips
-from keras_steg.formats.codewords import format_codewords
+from keras_steg.formats.files.codewords import format_codewords
 
 
 def write_text(dataset: Path, columns: int) -> None:

@@ -16,7 +16,7 @@ from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.data.recipe import Recipe
 from keras_steg.data.shards import CARRIER, NOT_SPEECH, SPEECH, Clip
 from keras_steg.embed import Scheme, embed
-from keras_steg.formats.files import read_payload
+from keras_steg.formats.reading import read_payload
 from keras_steg.formats.speech import read_speech
 
 _ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}

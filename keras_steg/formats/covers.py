@@ -10,7 +10,7 @@ from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import G729, PCM16
 from keras_steg.codecs.g729.tables import SAMPLE_RATE
 from keras_steg.errors import InputError
-from keras_steg.formats.files import read_payload
+from keras_steg.formats.reading import read_payload
 from keras_steg.formats.speech import read_speech
 from keras_steg.formats.suffixes import RAW_CODECS
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keras_steg.checks.model.evidence import BLOCK_SECONDS, Blocks
+from keras_steg.checks.model.scoring import Analysis, Scorer
 from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
 from keras_steg.errors import InputError
 from keras_steg.formats.stream import Stream
 from keras_steg.presets.config import Thresholds
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.rates import RATES
-from keras_steg.scanning.evidence import BLOCK_SECONDS, Blocks
-from keras_steg.scanning.scoring import Analysis, Scorer
 from keras_steg.scanning.verdict import LEAST_SPEECH_SECONDS, method_scores
 
 DEFAULT_FALSE_ALARM_RATE = 0.005

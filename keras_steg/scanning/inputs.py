@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keras_steg.errors import InputError
-from keras_steg.formats.capture import read_capture
-from keras_steg.formats.containers import Packets, read_packets
-from keras_steg.formats.files import read_streams
+from keras_steg.formats.captures.capture import read_capture
+from keras_steg.formats.captures.containers import Packets, read_packets
+from keras_steg.formats.reading import read_streams
 from keras_steg.formats.sources import file_chunks, pipe_chunks
 from keras_steg.formats.stream import Stream
 

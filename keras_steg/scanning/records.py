@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from keras_steg.checks.model.scoring import Analysis
 from keras_steg.formats.stream import Stream
-from keras_steg.scanning.scoring import Analysis
 from keras_steg.scanning.verdict import Verdict, utc
 
 Record = dict[str, Any]

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from keras_steg.checks.model.scoring import Analysis, Predict, Scorer
 from keras_steg.errors import InputError
 from keras_steg.formats.stream import Stream
 from keras_steg.presets.config import shipped_presets
 from keras_steg.presets.detector import Detector
 from keras_steg.scanning.inputs import Input, Reader, expand
 from keras_steg.scanning.records import Record, Result
-from keras_steg.scanning.scoring import Analysis, Predict, Scorer
 from keras_steg.scanning.verdict import Verdict, judge
 
 _ALERT_MARGIN = 1.5  # times the threshold, because a live stream is judged again and again

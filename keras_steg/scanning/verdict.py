@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from keras_steg.checks.model import statistics
+from keras_steg.checks.model.evidence import Blocks
+from keras_steg.checks.model.scoring import Analysis
 from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
 from keras_steg.presets.config import Thresholds
-from keras_steg.scanning import statistics
-from keras_steg.scanning.evidence import Blocks
-from keras_steg.scanning.scoring import Analysis
 
 MAX_LOSS = 0.1
 LEAST_ANALYSED_SHARE = 0.6

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from keras_steg.checks.model.scoring import Predict
 from keras_steg.errors import InputError, ScoringError
 from keras_steg.presets.config import SHIPPED
 from keras_steg.presets.detector import DETAILS, Detector
-from keras_steg.scanning.scoring import Predict
 from keras_steg.serving.contract import identity
 from keras_steg.serving.transports import Grpc, PassingError, Rest
 

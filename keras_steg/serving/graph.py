@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import G729
-from keras_steg.formats.ciphertext import looks_random
+from keras_steg.codecs.g711.recognition import looks_random
 from keras_steg.layers import FrameMask, UnpackFrames
 from keras_steg.presets.detector import DETAILS, SHORTEST_SECONDS, Detector
 from keras_steg.serving.contract import MAX_SECONDS, Status, identity

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from keras_steg.atomic import staged
+from keras_steg.checks.model.scoring import Scorer
 from keras_steg.codecs.catalogue import CODECS
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
@@ -19,7 +20,6 @@ from keras_steg.presets.card import write_card
 from keras_steg.presets.config import PresetConfig, Thresholds
 from keras_steg.presets.detector import Detector
 from keras_steg.scanning import calibration
-from keras_steg.scanning.scoring import Scorer
 
 _LOG = logging.getLogger(__name__)
 

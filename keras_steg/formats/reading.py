@@ -8,9 +8,9 @@ import numpy as np
 
 from keras_steg.codecs.catalogue import G729
 from keras_steg.errors import InputError
-from keras_steg.formats import audio, bitstream, codewords
-from keras_steg.formats.capture import read_capture
-from keras_steg.formats.containers import is_capture, read_packets
+from keras_steg.formats.captures.capture import read_capture
+from keras_steg.formats.captures.containers import is_capture, read_packets
+from keras_steg.formats.files import audio, bitstream, codewords
 from keras_steg.formats.sources import file_chunks
 from keras_steg.formats.stream import Stream
 from keras_steg.formats.suffixes import AUDIO_SUFFIXES, RAW_CODECS

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from keras_steg.outputs.report import Entry
 from keras_steg.presets.config import preset_folder
 from keras_steg.scanning.inputs import Reader
-from keras_steg.scanning.report import Entry
 from keras_steg.scanning.scanner import Scanner
 from keras_steg.workers import run_all
 

@@ -9,12 +9,12 @@ from time import monotonic
 import numpy as np
 
 from keras_steg.errors import InputError
-from keras_steg.formats.assembly import Assembler
-from keras_steg.formats.containers import Packets
-from keras_steg.formats.network import find_datagrams
-from keras_steg.formats.rtp import Endpoint, find_rtp, joined, split_key
-from keras_steg.formats.sequencing import Sequencer, distance
-from keras_steg.formats.sip import Signalling, find_sip
+from keras_steg.formats.captures.assembly import Assembler
+from keras_steg.formats.captures.containers import Packets
+from keras_steg.formats.captures.network import find_datagrams
+from keras_steg.formats.captures.rtp import Endpoint, find_rtp, joined, split_key
+from keras_steg.formats.captures.sequencing import Sequencer, distance
+from keras_steg.formats.captures.sip import Signalling, find_sip
 from keras_steg.formats.stream import Stream
 
 MAX_OPEN_STREAMS = 50_000

@@ -8,9 +8,9 @@ from fuzz import g729_wav, serial
 from keras_steg.codecs import g711
 from keras_steg.codecs.g729 import layout
 from keras_steg.errors import InputError
-from keras_steg.formats import files
-from keras_steg.formats.codewords import FORMS, format_codewords
-from keras_steg.formats.files import read_payload, read_single_stream, read_streams
+from keras_steg.formats import reading as files
+from keras_steg.formats.files.codewords import FORMS, format_codewords
+from keras_steg.formats.reading import read_payload, read_single_stream, read_streams
 
 
 def streams_of(path):

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from keras_steg.formats.rtp import PACKET, RtpPacket
+from keras_steg.formats.captures.rtp import PACKET, RtpPacket
 
 _WAIT_SECONDS = 0.25  # for a packet that is overdue
 _MAX_WAITING = 64

@@ -9,10 +9,10 @@ import soundfile
 
 from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import CODECS, PCM16
+from keras_steg.codecs.g711.recognition import looks_random
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.errors import InputError
-from keras_steg.formats.bitstream import read_frames
-from keras_steg.formats.ciphertext import looks_random
+from keras_steg.formats.files.bitstream import read_frames
 from keras_steg.formats.stream import Segment, Stream, runs
 
 _G729_WAV_TAGS = (0x83, 0x133, 0x134)

@@ -7,7 +7,7 @@ import numpy as np
 from keras_steg import text_tables
 from keras_steg.codecs.g729 import layout
 from keras_steg.errors import InputError
-from keras_steg.formats.bitstream import from_frames
+from keras_steg.formats.files.bitstream import from_frames
 from keras_steg.formats.stream import Stream
 
 _LSF, _PITCH, _LAGS = ("L1", "L2", "L3"), ("P1", "P2"), ("T1", "T2", "FRAC1", "FRAC2")

@@ -12,11 +12,11 @@ import numpy as np
 
 from keras_steg import __version__
 from keras_steg.atomic import write_bytes
+from keras_steg.checks.model.evidence import BLOCK_FRAMES, Blocks
 from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
 from keras_steg.presets.config import CONVERTED, WEIGHTS, sha256
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.rates import RATES
-from keras_steg.scanning.evidence import BLOCK_FRAMES, Blocks
 from keras_steg.scanning.records import Record, Result
 from keras_steg.text_tables import printable
 

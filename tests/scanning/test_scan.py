@@ -17,22 +17,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_steg
+from keras_steg.checks.model import statistics
+from keras_steg.checks.model.evidence import Blocks
+from keras_steg.checks.model.windows import Cutter, Windowing
 from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import CODECS
 from keras_steg.codecs.g729.encoder import encode
 from keras_steg.data.nonspeech import synthesise
 from keras_steg.embed import Scheme, embed
-from keras_steg.formats import capture
-from keras_steg.formats.codewords import format_codewords
+from keras_steg.formats.captures import capture
+from keras_steg.formats.files.codewords import format_codewords
 from keras_steg.formats.stream import Segment
 from keras_steg.formats.suffixes import SUFFIX_OF_CODEC
 from keras_steg.presets.config import SHIPPED, read_config, sha256
 from keras_steg.presets.rates import RATES
-from keras_steg.scanning import statistics
 from keras_steg.scanning.calibration import CleanStream, stream_thresholds
-from keras_steg.scanning.evidence import Blocks
 from keras_steg.scanning.verdict import method_scores
-from keras_steg.scanning.windows import Cutter, Windowing
 
 CAPTURE = SAMPLES / "calls.pcap"
 COMMAND = [Path(sys.executable).with_name("keras-steg"), "scan"]

@@ -29,8 +29,8 @@ from hypothesis import strategies as st
 
 from keras_steg.codecs import g711
 from keras_steg.errors import InputError
-from keras_steg.formats import capture
-from keras_steg.formats.files import read_streams
+from keras_steg.formats.captures import capture
+from keras_steg.formats.reading import read_streams
 from keras_steg.formats.sources import file_chunks
 
 V6 = ("2001:db8::1", 20000), ("2001:db8::2", 30000)

@@ -1,4 +1,4 @@
-"""G.711 µ-law (`pcmu`) and A-law (`pcma`). Codes are bytes as on the wire."""
+"""Between 16-bit samples and the codes of each law."""
 
 import io
 from functools import cache

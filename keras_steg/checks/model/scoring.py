@@ -6,14 +6,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
+from keras_steg.checks.model.evidence import Evidence
+from keras_steg.checks.model.windows import Cutter, Window, Windowing
 from keras_steg.codecs.g729.layout import FIELDS
 from keras_steg.errors import ScoringError
 from keras_steg.formats.stream import Stream
 from keras_steg.presets.config import shipped_presets
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.rates import RATES
-from keras_steg.scanning.evidence import Evidence
-from keras_steg.scanning.windows import Cutter, Window, Windowing
 
 _WINDOWS_AT_A_TIME = 512
 _WINDOW_ODDS_LIMIT = 12.0

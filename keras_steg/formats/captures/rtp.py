@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_steg.formats.containers import Packets
-from keras_steg.formats.network import Datagrams, Octets
+from keras_steg.formats.captures.containers import Packets
+from keras_steg.formats.captures.network import Datagrams, Octets
 
 _NAME_SERVICE_PORTS = (53, 137, 5353, 5355)
 _RTCP_TYPES = (64, 95)  # as payload types (RFC 5761)

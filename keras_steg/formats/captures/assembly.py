@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from keras_steg.codecs.catalogue import CODECS, G729, Codec
+from keras_steg.codecs.g711.recognition import looks_random
 from keras_steg.codecs.g729.layout import parity_holds
-from keras_steg.formats.ciphertext import looks_random
-from keras_steg.formats.placement import Placer, first_bytes, frame_bytes
-from keras_steg.formats.rtp import joined
+from keras_steg.formats.captures.placement import Placer, first_bytes, frame_bytes
+from keras_steg.formats.captures.rtp import joined
 from keras_steg.formats.stream import Stream
 
 ANALYSED = ("g729", "pcmu", "pcma")

@@ -6,7 +6,6 @@ import os
 import sys
 from collections import Counter
 
-from keras_steg.cli.terminal import say
 from keras_steg.scanning.records import Record
 from keras_steg.text_tables import inert_cell, printable
 
@@ -45,7 +44,7 @@ class Csv(JsonLines):
 class Table(JsonLines):
     def __init__(self) -> None:
         self._coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        say("VERDICT".ljust(_VERDICT_WIDTH) + _ROW.format("CODEC", "SECONDS", "SCORE", "METHOD", "RATE", "INPUT"))
+        print("VERDICT".ljust(_VERDICT_WIDTH) + _ROW.format("CODEC", "SECONDS", "SCORE", "METHOD", "RATE", "INPUT"))
 
     def add(self, record: Record) -> None:
         verdict = "alert" if record["event"] == "alert" else record["verdict"]
@@ -62,4 +61,4 @@ class Table(JsonLines):
 
     def finish(self, counts: Counter[str]) -> None:
         print()
-        say(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
+        print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))

@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from keras_steg.formats.containers import Packets
+from keras_steg.formats.captures.containers import Packets
 
 _MAX_HEADERS = 24
 _VXLAN_PORTS = (4789, 8472)

@@ -8,9 +8,9 @@ from ipaddress import ip_address
 
 import numpy as np
 
-from keras_steg.formats.containers import Packets
-from keras_steg.formats.network import Datagrams, Octets
-from keras_steg.formats.rtp import Endpoint
+from keras_steg.formats.captures.containers import Packets
+from keras_steg.formats.captures.network import Datagrams, Octets
+from keras_steg.formats.captures.rtp import Endpoint
 
 _REMEMBERED_ENDPOINTS = 100_000
 _MAX_HEADER_CHARACTERS = 256

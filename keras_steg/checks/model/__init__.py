@@ -1,0 +1,1 @@
+"""The check that runs a trained model, and the statistics that judge its evidence."""

@@ -1,0 +1,116 @@
+"""What the rest of the package may ask of a codec, and the registry of codecs."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+
+class Depacketised(NamedTuple):
+    """The audio in a run of RTP payloads."""
+
+    payload: np.ndarray  # the steps of all packets, end to end
+    counts: np.ndarray  # int `[packets]`: how many of those steps each packet gave
+    malformed: np.ndarray  # bool `[packets]`: its size or layout is one that this codec never sends
+
+
+class Stretch(NamedTuple):
+    """Consecutive steps that are all in one codec."""
+
+    codec: str
+    start: int  # in steps
+    payload: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Codec:
+    """One way to code speech. A payload is an array of steps: coded frames, or samples.
+
+    A new codec is an instance of this class, or of a subclass that overrides its rules, passed to `register_codec`.
+
+    Attributes:
+        name: As records, presets and commands give it.
+        dtype: NumPy's name for the numbers in a step.
+        step_shape: `()` for a sample, `(bytes,)` for a frame. Frames of several sizes are padded to the largest.
+        steps_per_frame: 1 for coded frames. For samples, how many of them share one piece of a model's evidence.
+        frame_seconds: How long a frame lasts.
+        clock_rate: Ticks of the RTP timestamp in a second.
+        rtp_names: The encoding names that SDP gives it, in lower case.
+        payload_type: Its static RTP payload type, if it has one.
+        sid_bytes: The size of the silence descriptor that may end a payload, or 0 if there is none.
+        suffixes: Of files that hold bare payloads. The first is the one that we write.
+        fields: The names of a frame's bit fields.
+        chance_valid: The share of random frames that `valid` accepts.
+        always_valid: Whether every real frame passes `valid`, so that one that fails is certainly damaged.
+    """
+
+    name: str
+    dtype: str = "uint8"
+    step_shape: tuple[int, ...] = ()
+    steps_per_frame: int = 1
+    frame_seconds: float = 0.01
+    clock_rate: int = 8000
+    rtp_names: tuple[str, ...] = ()
+    payload_type: int | None = None
+    sid_bytes: int = 0
+    suffixes: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    chance_valid: float = 1.0
+    always_valid: bool = True
+    methods: tuple[str, ...] = ()  # the families of embedding that a detector tells apart
+
+    @property
+    def step_name(self) -> str:
+        return "frames" if self.step_shape else "samples"
+
+    @property
+    def step_bytes(self) -> int:
+        return np.dtype(self.dtype).itemsize * math.prod(self.step_shape)
+
+    @property
+    def step_seconds(self) -> float:
+        return self.frame_seconds / self.steps_per_frame
+
+    def steps(self, seconds: float) -> int:
+        """How many steps the nearest whole number of frames has."""
+        return round(seconds / self.frame_seconds) * self.steps_per_frame
+
+    def from_bytes(self, data: bytes | np.ndarray) -> np.ndarray:
+        """Whole steps as stored, to `[steps, *step_shape]`."""
+        return np.frombuffer(data, self.dtype).reshape(-1, *self.step_shape)
+
+    def depacketise(self, data: np.ndarray, sizes: np.ndarray) -> Depacketised:
+        """Splits RTP payloads, given as uint8 end to end and their `sizes` in bytes, into steps.
+
+        Here a payload is whole steps and then perhaps a silence descriptor. A codec with frames of several sizes, or
+        with a header in its payloads, overrides this.
+        """
+        counts, spare = np.divmod(sizes, self.step_bytes)
+        if spare.any():
+            lengths = np.stack([sizes - spare, spare], 1).ravel()
+            data = data[np.tile([True, False], len(sizes)).repeat(lengths)]
+        return Depacketised(self.from_bytes(data), counts, (spare != 0) & (spare != self.sid_bytes))
+
+    def valid(self, frames: np.ndarray) -> np.ndarray:
+        """bool `[...]`: which of the frames, `[..., numbers in a frame]`, can be this codec's in the clear."""
+        return np.ones(frames.shape[:-1], bool)
+
+    def identify(self, payload: np.ndarray) -> list[Stretch]:
+        """What a payload that is labelled as this codec really holds. The stretches cover it, in order."""
+        return [Stretch(self.name, 0, payload)]
+
+
+CODECS: dict[str, Codec] = {}
+_AnyCodec = TypeVar("_AnyCodec", bound=Codec)
+
+
+def register_codec(codec: _AnyCodec) -> _AnyCodec:
+    """Makes a codec known, under its name, to the readers, the embedders and training."""
+    CODECS[codec.name] = codec
+    return codec
+
+
+def codec_of_suffix(suffix: str) -> Codec | None:
+    """The codec of a headerless file whose name ends so, such as `.ulaw`, in any letter case."""
+    return next((codec for codec in CODECS.values() if suffix.lower() in codec.suffixes), None)

@@ -1,0 +1,28 @@
+"""The two laws as `Codec`s. Their RTP payload is that of RFC 3551, section 4.5.14."""
+
+import numpy as np
+
+from keras_steg.codecs.codec import Codec, register_codec
+from keras_steg.codecs.g711.recognition import looks_random
+
+
+class G711Codec(Codec):
+    def valid(self, frames: np.ndarray) -> np.ndarray:
+        return ~looks_random(frames, self.name)
+
+
+def _law(name: str, payload_type: int, suffixes: tuple[str, ...]) -> Codec:
+    return G711Codec(
+        name=name,
+        steps_per_frame=80,
+        rtp_names=(name,),
+        payload_type=payload_type,
+        suffixes=suffixes,
+        chance_valid=0.01,
+        always_valid=False,  # noise at full scale looks like random bytes
+        methods=("lsb",),
+    )
+
+
+PCMU = register_codec(_law("pcmu", 0, (".ulaw", ".pcmu", ".ul", ".mu", ".ulw", ".mulaw", ".g711u")))
+PCMA = register_codec(_law("pcma", 8, (".alaw", ".pcma", ".al", ".alw", ".g711a")))

@@ -1,0 +1,1 @@
+"""Linear 16-bit samples at 8 kHz."""

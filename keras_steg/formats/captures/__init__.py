@@ -1,0 +1,1 @@
+"""From pcap and pcapng to the events of RTP streams."""

@@ -1,0 +1,189 @@
+"""What readers yield: immutable events, each about one stream.
+
+A stream is `Opened` first and `Closed` last. In between, every second of audio that was received is in exactly one
+`Audio` or `Skipped` event. The events of different streams may be mixed.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from ipaddress import ip_address
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_steg.formats.rtp_packets import RtpPackets
+
+_STREAM_IDS = count(1)
+
+
+class Endpoint(NamedTuple):
+    address: bytes  # 4 or 16 of them
+    port: int
+
+    @property
+    def host(self) -> str:
+        return str(ip_address(self.address))
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}" if len(self.address) == 4 else f"[{self.host}]:{self.port}"
+
+
+@dataclass(frozen=True)
+class Call:
+    """The SIP dialog that a stream belongs to."""
+
+    id: str
+    caller: str  # the From and To headers of its first INVITE, without their tags
+    callee: str
+    sender: str | None  # `caller` or `callee`: who sent this stream. None where the signalling doesn't show it.
+
+
+class Encryption(Enum):
+    """What the signalling says about a stream's encryption. What its bytes show is another matter."""
+
+    UNKNOWN = "unknown"  # no SDP was seen for it
+    POSSIBLE = "possible"  # SDP offers SRTP in some form, or a ZRTP or DTLS handshake was seen on its ports
+    NONE = "none"  # SDP announces plain RTP, and no handshake was seen
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One codec from one source: a channel of a file, or one direction of a call.
+
+    Attributes:
+        codec: A name in `CODECS`, another codec's name as SDP gives it, or None.
+        name: For people: addresses, ports and SSRC, or the channel.
+        refusal: Why no model can read it, such as another codec or ciphertext. Other checks still see it.
+        missing_fields: Those of the codec's fields that a file of codeword text lacks. They are filled with zeros.
+        sample_rate: In Hz, of a file's samples. A stream at another rate than its codec's has a refusal.
+        start, end: When its first and last packet arrived, in seconds since 1970.
+        packets: The numbers of those packets in the capture.
+        ssrc: None for media that is not RTP, and where it changes from packet to packet.
+        id: No two streams of one process have the same.
+    """
+
+    codec: str | None
+    name: str | None = None
+    refusal: str | None = None
+    missing_fields: tuple[str, ...] = ()
+    sample_rate: int = 8000
+    start: float | None = None
+    end: float | None = None
+    packets: tuple[int, int] | None = None
+    source: Endpoint | None = None
+    destination: Endpoint | None = None
+    ssrc: int | None = None
+    call: Call | None = None
+    encryption: Encryption = Encryption.UNKNOWN
+    id: int = field(default_factory=lambda: next(_STREAM_IDS))
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something odd that may well be innocent."""
+
+    kind: str  # a fixed word, such as `late-packets`; a stream keeps the first note of each kind
+    detail: str
+
+
+@dataclass(frozen=True)
+class Opened:
+    stream_id: int
+    stream: Stream
+
+
+@dataclass(frozen=True)
+class Described:
+    """More is known about a stream, such as its call or its newest packet. This replaces the description before."""
+
+    stream_id: int
+    stream: Stream
+
+
+@dataclass(frozen=True)
+class Audio:
+    """Steps of the stream's codec with no gap between them, all of which the codec finds valid.
+
+    Attributes:
+        start: Where the first step lies, in steps since the stream began.
+        payload: `[steps, *step_shape]`. Samples need not fill whole frames. A file of 8, 24 or 32-bit samples has no
+            codec, and gives int32 samples whose lowest bit is the stored one.
+        continues: It follows the stream's previous `Audio` without a gap, and was cut off only to be handed over.
+            An empty payload that doesn't continue says that a live stream has paused.
+        packets: In a capture, int `[packets]`: the number of each packet that it came in.
+        packet_ends: int `[packets]`: how many steps of `payload` lie before the end of each of them.
+    """
+
+    stream_id: int
+    start: int
+    payload: np.ndarray
+    continues: bool = False
+    packets: np.ndarray | None = None
+    packet_ends: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Arrived:
+    """Every RTP packet of the stream once, in the order of sending, whether or not its audio can be used.
+
+    Attributes:
+        is_audio: bool `[packets]`. False for DTMF events, comfort noise, keep-alives and repair packets.
+        garbled: bool `[packets]`: audio that fails its codec's checks. A blank payload, one byte repeated, doesn't.
+    """
+
+    stream_id: int
+    packets: RtpPackets
+    is_audio: np.ndarray
+    garbled: np.ndarray
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A piece of a file's bytes, with its channels interleaved as they are stored. It goes to the file's first stream.
+
+    Attributes:
+        offset: Of `data` in the file or, for a compressed format such as FLAC, in the decoded samples.
+        outside: Whether the bytes lie outside the samples and the known tags, as data after the file's end does.
+        sample_bytes: The size of one sample of one channel, or of one coded frame.
+        big_endian: Whether a sample's highest byte comes first.
+    """
+
+    stream_id: int
+    offset: int
+    data: bytes
+    outside: bool = False
+    sample_bytes: int = 1
+    channels: int = 1
+    big_endian: bool = False
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Audio that was received and can't be used."""
+
+    stream_id: int
+    seconds: float
+    cause: str  # a few fixed words, such as `damaged frames`
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Audio that was sent and is not in the input. Negative seconds take back a loss, when the packets come late."""
+
+    stream_id: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Noted:
+    stream_id: int
+    note: Note
+
+
+@dataclass(frozen=True)
+class Closed:
+    stream_id: int
+
+
+Event = Opened | Described | Audio | Arrived | Stored | Skipped | Lost | Noted | Closed

@@ -1,0 +1,1 @@
+"""From files that hold one recording to the events of its channels."""

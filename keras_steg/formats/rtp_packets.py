@@ -1,0 +1,76 @@
+"""Many RTP packets of one stream, as a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+FIXED_HEADER_BYTES = 12
+
+PACKET = np.dtype(
+    [
+        ("number", np.int64),  # in the capture, from 1, as Wireshark counts
+        ("time", np.float64),  # of arrival, in seconds since 1970
+        ("marker", np.int64),
+        ("payload_type", np.int64),
+        ("sequence", np.int64),
+        ("timestamp", np.int64),
+        ("ssrc", np.int64),
+        ("header", np.int64),  # bytes before the payload: the fixed header, the CSRC list and the extension
+        ("size", np.int64),  # bytes of payload as sent
+        ("captured", np.int64),  # bytes of payload that the capture kept
+        ("padding", np.int64),  # bytes after the payload, with the one that counts them
+        ("index", np.int64),  # its place in the order of sending, which neither wraps around nor starts over
+    ]
+)
+
+
+@dataclass(frozen=True)
+class RtpPackets:
+    """A row of `table` and an item of `datagrams` for each packet. Slices, masks and index arrays pick packets.
+
+    Attributes:
+        table: `[packets]` of the structured type `PACKET`.
+        datagrams: `[packets]` of `bytes` objects: each whole packet as captured, from its RTP header on.
+    """
+
+    table: np.ndarray
+    datagrams: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "RtpPackets":
+        return RtpPackets(self.table[chosen], self.datagrams[chosen])
+
+    def copy(self) -> "RtpPackets":
+        """A slice keeps all that it was cut from in memory; its copy doesn't."""
+        return RtpPackets(self.table.copy(), self.datagrams.copy())
+
+    @classmethod
+    def joined(cls, parts: Sequence["RtpPackets"]) -> "RtpPackets":
+        filled = [part for part in parts if len(part)]
+        if len(filled) <= 1:
+            return filled[0] if filled else NO_PACKETS
+        # NumPy joins plain bytes many times as fast as it joins rows with named fields.
+        table = np.concatenate([np.ascontiguousarray(part.table).view(np.uint8) for part in filled]).view(PACKET)
+        return cls(table, np.concatenate([part.datagrams for part in filled]))
+
+    def payloads(self) -> list[bytes]:
+        """Each packet's payload, as far as it was captured."""
+        starts = self.table["header"]
+        places = zip(self.datagrams, starts.tolist(), (starts + self.table["captured"]).tolist(), strict=True)
+        return [datagram[start:end] for datagram, start, end in places]
+
+    def payload_bytes(self) -> np.ndarray:
+        """uint8: the payloads end to end. Each takes as many bytes as its `captured` says."""
+        layouts = np.stack([self.table[name] for name in ("header", "captured", "size", "padding")])
+        if len(self) and layouts[1, 0] and (layouts == layouts[:, :1]).all():  # as nearly always
+            header, captured = layouts[:2, 0].tolist()
+            whole = np.frombuffer(b"".join(self.datagrams.tolist()), np.uint8)
+            if len(whole) == len(self) * len(self.datagrams[0]):
+                return whole.reshape(len(self), -1)[:, header : header + captured].ravel()
+        return np.frombuffer(b"".join(self.payloads()), np.uint8)
+
+
+NO_PACKETS = RtpPackets(np.empty(0, PACKET), np.empty(0, object))

@@ -1,0 +1,1 @@
+"""What becomes of results: printing, the report and saved evidence."""
