@@ -10,7 +10,7 @@ for_g729=(--rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 3 --encoders all
   "$data"/speech/train "$data"/g729-train-covers/{annex-a,full} runs/corpus/prompts)
 for_tables=(--every-rate --validation-share 1 --seed 2)
 
-[ $# -gt 0 ] || set -- g729 pcmu pcma pcm16 zoo-g729 zoo-pcmu test-g729 test-pcmu test-pcma test-pcm16
+[ $# -gt 0 ] || set -- g729 pcmu pcma pcm16 zoo-g729 zoo-pcmu paper-cmferm paper-bilstm-cnn test-g729 test-pcmu test-pcma test-pcm16
 for name in "$@"; do
   out=runs/data/$name
   case $name in
@@ -26,6 +26,10 @@ for name in "$@"; do
     zoo-pcmu)
       keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec pcmu \
         --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${uninterrupted[@]}" "${hard[@]}" ;;
+    paper-cmferm)
+      keras-steg dataset "$data"/speech/train "$out" --methods qim,pitch --rates 0.2,1 --every-rate --copies 4 --seed 1 ;;
+    paper-bilstm-cnn)
+      keras-steg dataset "$data"/speech/train "$out" --codec pcmu --methods lsb --rates 0.1 --copies 2 --seed 1 ;;
     test-g729)
       keras-steg dataset "$data"/speech/test "$out" --methods qim,pitch \
         --rates 0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1 "${for_tables[@]}" ;;
