@@ -23,6 +23,11 @@ def test_the_manifest_is_split_by_talker(dataset):
     assert (manifest.groupby("talker")["split"].nunique() == 1).all()
 
 
+def test_new_methods_leave_the_default_recipes_alone():
+    assert Recipe().methods == ("qim", "qim-search", "pitch", "pitch-parity")
+    assert {Recipe(codec).methods for codec in ("pcmu", "pcma", "pcm16")} == {("lsb",)}
+
+
 def test_a_talker_keeps_its_side_when_others_join():
     names = [f"t{number}" for number in range(400)]
     assert validation_talkers(names[:200], 0.15) == validation_talkers(names, 0.15) & set(names[:200])

@@ -71,7 +71,8 @@ def test_front_end_rebuilds_what_a_decoder_plays(frames):
     from scipy.signal import lfilter, lfiltic
 
     from keras_steg.codecs.g729.linear_prediction import subframe_filters
-    from keras_steg.layers import DecodeLsf, UnpackFrames, excitation
+    from keras_steg.layers import DecodeLsf, UnpackFrames
+    from keras_steg.layers.g729 import excitation
 
     fields = UnpackFrames()(frames[None, :200])
     filters = subframe_filters(DecodeLsf()(fields).numpy()[0])

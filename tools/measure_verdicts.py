@@ -80,7 +80,8 @@ def transmit(audio: np.ndarray, channel: Channel, method: str = "none", rate: fl
     elif channel.codec == "g729" and method != "pitch":
         audio = bcg729.encode(audio) if channel.encoder == "bcg729" else encode(audio, tuning)
     if method in ("qim", "pitch", "lsb"):
-        return embed(audio, Scheme(method, rate, int(RANDOM.integers(2**31))), tuning=tuning).payload
+        scheme = Scheme(method, rate, int(RANDOM.integers(2**31)))
+        return embed(audio, scheme, encoder=lambda speech, *steering: encode(speech, tuning, steering)).payload
     return {"pulses": in_pulses, "lsb-matching": lsb_matching}[method](audio, rate) if rate else audio
 
 

@@ -1,10 +1,12 @@
 """keras-steg embed"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from keras_steg.cli.scheme_options import add_scheme_options, refuse_overwriting, scheme_of
 from keras_steg.cli.terminal import say
+from keras_steg.codecs import CODECS
 from keras_steg.embed import embed, hide_message
 from keras_steg.embed.message import message_capacity
 from keras_steg.formats.covers import output_codec, read_cover, write_payload
@@ -22,11 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     scheme = scheme_of(args)
     refuse_overwriting(args.out, args.cover, args.message)
-    cover = read_cover(args.cover, output_codec(args.out, scheme.method))
+    codec = CODECS[output_codec(args.out, scheme)]
+    scheme, cover = replace(scheme, codec=codec.name), read_cover(args.cover, codec.name)
     embedding = hide_message(cover, scheme, args.message.read_bytes()) if args.message else embed(cover, scheme)
     write_payload(args.out, embedding.payload)
-    carriers = (
-        f"{embedding.carriers.sum()} of {len(embedding.carriers)} {'samples' if args.method == 'lsb' else 'frames'}"
-    )
+    carriers = f"{embedding.carriers.sum()} of {len(embedding.carriers)} {codec.step_name}"
     say(f"{args.out}: {carriers} carry bits; the capacity is {message_capacity(embedding)} bytes")
     return 0

@@ -1,10 +1,16 @@
 """What the rest of the package may ask of a codec, and the registry of codecs."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+
+from keras_steg.errors import InputError
+
+SPEECH_RATE = 8000  # samples a second, of what encoders take and decoders give
+Encoder = Callable[..., np.ndarray]  # called as `Codec.encode` is
 
 
 class Depacketised(NamedTuple):
@@ -42,6 +48,7 @@ class Codec:
         suffixes: Of files that hold bare payloads. The first is the one that we write.
         fields: The names of a frame's bit fields.
         chance_valid: The share of random frames that `valid` accepts.
+        encoders: The names of the encoders that a data set's recipe can choose from, if there are several.
         always_valid: Whether every real frame passes `valid`, so that one that fails is certainly damaged.
     """
 
@@ -58,6 +65,7 @@ class Codec:
     fields: tuple[str, ...] = ()
     chance_valid: float = 1.0
     always_valid: bool = True
+    encoders: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()  # the families of embedding that a detector tells apart
 
     @property
@@ -75,6 +83,26 @@ class Codec:
     def steps(self, seconds: float) -> int:
         """How many steps the nearest whole number of frames has."""
         return round(seconds / self.frame_seconds) * self.steps_per_frame
+
+    def steps_for(self, speech: np.ndarray) -> int:
+        """How many steps `encode` gives for that speech."""
+        return -(-len(speech) // round(self.step_seconds * SPEECH_RATE))
+
+    def fits(self, array: np.ndarray) -> bool:
+        """Whether it has the type and shape of a payload."""
+        return array.dtype == self.dtype and array.ndim > 0 and array.shape[1:] == self.step_shape
+
+    def encode(self, speech: np.ndarray, *steering: object) -> np.ndarray:
+        """int16 samples at 8 kHz to `[steps, *step_shape]`. `steering` is what methods' `steer` returned."""
+        raise InputError(f"there is no encoder for {self.name}")
+
+    def decode(self, payload: np.ndarray) -> np.ndarray:
+        """`[steps, *step_shape]` to int16 samples at 8 kHz."""
+        raise InputError(f"there is no decoder for {self.name}")
+
+    def draw_encoder(self, allowed: Sequence[str], steered: bool, random: np.random.Generator) -> tuple[str, Encoder]:
+        """For a clip of a data set: one of the `allowed` encoders with its name. If `steered`, one that can be."""
+        return self.name, self.encode
 
     def from_bytes(self, data: bytes | np.ndarray) -> np.ndarray:
         """Whole steps as stored, to `[steps, *step_shape]`."""

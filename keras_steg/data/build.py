@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from keras_steg.atomic import DRAFT_PREFIX, remove_drafts, staged, write_bytes
+from keras_steg.data.clip_making import make_clips
 from keras_steg.data.corpus import Source, find_sources, stable_hash, validation_talkers
 from keras_steg.data.recipe import Recipe
 from keras_steg.data.shards import MANIFEST, RECIPE, Clip, read_rows, write_shard
-from keras_steg.data.variants import make_clips
 from keras_steg.errors import InputError
 from keras_steg.text_tables import inert_cell
 from keras_steg.workers import run_all

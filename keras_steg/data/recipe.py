@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 
 from keras_steg.codecs.catalogue import CODECS
-from keras_steg.embed.scheme import Scheme, families
+from keras_steg.embed import Scheme, methods_of
 from keras_steg.errors import InputError
 
 ENCODERS = ("annex-a", "varied", "bcg729")
 CONDITIONS = ("speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions")
-G729_METHODS = ("qim", "qim-search", "pitch", "pitch-parity")
 
 
 @dataclass(frozen=True)
 class Recipe:
     codec: str = "g729"
-    methods: tuple[str, ...] = ()  # by default, all that the codec has
+    methods: tuple[str, ...] = ()  # by default, the codec's methods that say `by_default`
     rates: tuple[float, ...] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
     every_rate: bool = False  # a stego clip for each rate, not for one drawn from them
     covers: int = 1  # for each piece of audio
@@ -36,12 +35,14 @@ class Recipe:
             if unknown := set(given) - set(known):
                 raise InputError(f"unknown {kind} {min(unknown)!r}: use {', '.join(known)}")
         if not self.methods:
-            object.__setattr__(self, "methods", G729_METHODS if self.codec == "g729" else ("lsb",))
+            defaults = tuple(method.name for method in methods_of(self.codec) if method.by_default)
+            object.__setattr__(self, "methods", defaults)
+        if not self.methods:
+            raise InputError(f"no method is known for {self.codec}: give the --plugin that adds one")
         for method in self.methods:
-            for rate in self.rates:
-                Scheme(method, rate)
-            if not set(families(method)) <= set(CODECS[self.codec].methods):
-                raise InputError(f"the method {method} doesn't apply to {self.codec}")
+            Scheme(method, codec=self.codec)
+        if wrong := [rate for rate in self.rates if not 0 < rate <= 1]:
+            raise InputError(f"the rate must be above 0 and at most 1, not {wrong[0]}")
         if min(self.copies, self.covers, len(self.rates), len(self.encoders)) < 1 or self.seed < 0:
             raise InputError("expected at least one copy, cover, rate and encoder, and a seed of 0 or more")
         if self.clip_seconds < 0.1 or not 0 <= self.validation_share <= 1:

@@ -9,7 +9,7 @@ from keras_steg.codecs.catalogue import G729, G729_VARIANTS
 from keras_steg.codecs.g729 import layout
 from keras_steg.data.clips import Clips
 from keras_steg.data.shards import CARRIER, NOT_SPEECH, SPEECH
-from keras_steg.embed.scheme import families
+from keras_steg.embed import families
 from keras_steg.errors import InputError
 
 AUXILIARY = "_aux"  # ends the name of an output that only helps training; `qim_aux` learns the labels of `qim`

@@ -1,18 +1,24 @@
 """Seeded embedders, each with its extractor."""
 
+from keras_steg.embed import methods  # noqa: F401  (registers the package's own)
 from keras_steg.embed.colouring import keyed_colouring, read_colouring
+from keras_steg.embed.embedding import Embedding, embed, extract
 from keras_steg.embed.message import hide_message, recover_message
-from keras_steg.embed.methods import Embedding, embed, extract
-from keras_steg.embed.scheme import METHODS, Scheme
+from keras_steg.embed.method import METHODS, Method, families, methods_of, register_method
+from keras_steg.embed.scheme import Scheme
 
 __all__ = [
     "METHODS",
     "Embedding",
+    "Method",
     "Scheme",
     "embed",
     "extract",
+    "families",
     "hide_message",
     "keyed_colouring",
+    "methods_of",
     "read_colouring",
     "recover_message",
+    "register_method",
 ]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_steg import text_tables
+from keras_steg.codecs.g729 import layout
 from keras_steg.codecs.g729.tables import LSF_CODEBOOKS
 from keras_steg.embed.keys import keystream
 from keras_steg.errors import InputError
@@ -44,6 +45,11 @@ _ROOTS, _DEPTHS = _trees()
 def keyed_colouring(key: int) -> np.ndarray:
     root_colours = keystream(key, "colouring", _ROOTS.size).reshape(_SHAPE)
     return ((np.take_along_axis(root_colours, _ROOTS, 1) + _DEPTHS) % 2).astype(np.uint8)
+
+
+def colours_of(frames: np.ndarray, colouring: np.ndarray) -> np.ndarray:
+    """`[frames, 3]`: the colours of each frame's L1, L2 and L3."""
+    return colouring[np.arange(len(CODEBOOK_NAMES)), layout.unpack(frames, CODEBOOK_NAMES)]
 
 
 def read_colouring(path: Path) -> np.ndarray:

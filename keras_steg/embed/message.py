@@ -5,8 +5,8 @@ import zlib
 
 import numpy as np
 
+from keras_steg.embed.embedding import Embedding, embed, extract
 from keras_steg.embed.keys import keystream
-from keras_steg.embed.methods import Embedding, embed, extract
 from keras_steg.embed.scheme import Scheme
 from keras_steg.errors import InputError
 

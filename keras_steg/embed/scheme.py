@@ -1,42 +1,71 @@
 """What sender and receiver agree on."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from keras_steg.embed import keys
 from keras_steg.embed.colouring import keyed_colouring
+from keras_steg.embed.method import METHODS, Method, place_in_frame
 from keras_steg.errors import InputError
 
-METHODS = ("qim", "qim-search", "pitch", "pitch-parity", "lsb")
 
-
-def families(method: str) -> list[str]:
-    """The names that a detector gives: `qim-search+pitch` belongs to `qim` and `pitch`."""
-    return [part.partition("-")[0] for part in method.split("+")]
+def can_join(first: Method, second: Method) -> bool:
+    """They must leave each other's bits alone, and the receiver must know where the first one's bits end."""
+    apart = bool(first.fields and second.fields) and not set(first.fields) & set(second.fields)
+    return apart and bool(set(first.codecs) & set(second.codecs)) and (first.fixed_bits or second.fixed_bits)
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """`method` is one of METHODS, or a QIM and a pitch method joined by `+`."""
+    """A method with its settings.
+
+    Attributes:
+        method: A name in `METHODS`, or several joined by `+`, which then use the same carriers.
+        rate: The chance that a frame or sample carries bits. 0 gives the matching cover.
+        key: Picks the carriers, the colouring and the whitening.
+        colouring: In place of the one that the key picks.
+        codec: By default, the first of the method's codecs that the payload fits.
+    """
 
     method: str
     rate: float = 1.0
     key: int = 0
-    colouring: np.ndarray | None = None  # in place of the one that the key picks
+    colouring: np.ndarray | None = None
+    codec: str | None = None
 
     def __post_init__(self) -> None:
-        parts = self.method.split("+")
-        if not set(parts) <= set(METHODS) or (len(parts) > 1 and sorted(families(self.method)) != ["pitch", "qim"]):
-            raise InputError(f"unknown method {self.method!r}: use {', '.join(METHODS)}, or a pair such as qim+pitch")
-        if not 0 < self.rate <= 1:
-            raise InputError(f"the rate must be above 0 and at most 1, not {self.rate}")
+        if unknown := [name for name in self.method.split("+") if name not in METHODS]:
+            raise InputError(
+                f"unknown method {unknown[0]!r}: use {', '.join(METHODS)}, a pair such as qim+pitch, "
+                "or give the --plugin that adds it"
+            )
+        for first, second in combinations(self.parts, 2):
+            if not can_join(first, second):
+                raise InputError(f"{first.name} and {second.name} can't be joined: they need different fields")
+        if self.codec is not None and self.codec not in self.codecs:
+            raise InputError(f"the method {self.method} doesn't apply to {self.codec}")
+        if not 0 <= self.rate <= 1:
+            raise InputError(f"the rate must be from 0 to 1, not {self.rate}")
         if self.key < 0:
             raise InputError(f"the key must not be negative, as {self.key} is")
 
-    def variant(self, family: str) -> str | None:
-        """The method of this family that is in use, if any."""
-        return dict(zip(families(self.method), self.method.split("+"), strict=True)).get(family)
+    @property
+    def parts(self) -> list[Method]:
+        """In the order in which they take a message's bits. One whose bits vary comes last."""
+        methods = (METHODS[name] for name in self.method.split("+"))
+        return sorted(methods, key=lambda method: (not method.fixed_bits, place_in_frame(method)))
+
+    @property
+    def codecs(self) -> list[str]:
+        """Those that all its methods work on."""
+        first, *others = self.parts
+        return [codec for codec in first.codecs if all(codec in other.codecs for other in others)]
+
+    @property
+    def steers(self) -> bool:
+        return any(method.steers for method in self.parts)
 
     def carriers(self, count: int) -> np.ndarray:
         return keys.carriers(self.key, self.rate, count)

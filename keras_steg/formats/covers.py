@@ -7,8 +7,9 @@ import soundfile
 
 from keras_steg.atomic import staged, write_bytes
 from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import G729, PCM16
+from keras_steg.codecs.catalogue import CODECS, G729, PCM16
 from keras_steg.codecs.g729.tables import SAMPLE_RATE
+from keras_steg.embed import Scheme
 from keras_steg.errors import InputError
 from keras_steg.formats.reading import read_payload
 from keras_steg.formats.speech import read_speech
@@ -17,16 +18,13 @@ from keras_steg.formats.suffixes import RAW_CODECS
 _LOSSLESS = (".wav", ".flac")
 
 
-def output_codec(path: Path, method: str) -> str:
+def output_codec(path: Path, scheme: Scheme) -> str:
     suffix = path.suffix.lower()
     codec = PCM16.name if suffix in _LOSSLESS else RAW_CODECS.get(suffix)
-    if method == "lsb":
-        if codec in (None, G729.name):
-            raise InputError(f"{path}: lsb writes .ulaw, .alaw, .wav, .flac or .pcm")
-        return codec
-    if codec not in (None, G729.name):
-        raise InputError(f"{path}: {method} writes bare G.729 frames, so name it .g729")
-    return G729.name
+    if codec in scheme.codecs or (codec is None and len(scheme.codecs) == 1):
+        return codec or scheme.codecs[0]
+    suffixes = [CODECS[name].suffixes[0] for name in scheme.codecs]
+    raise InputError(f"{path}: {scheme.method} works on {', '.join(scheme.codecs)}, so name it {' or '.join(suffixes)}")
 
 
 def read_cover(path: Path, codec: str) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Keras layers that turn raw payloads into features, and evidence into scores."""
 
 from keras_steg.layers.distillation import Distillation
-from keras_steg.layers.frames import FrameMask, PitchLags, UnpackFrames
-from keras_steg.layers.lookups import LsfChange, PitchCodes
-from keras_steg.layers.lsf import DecodeLsf, LsfFeatures
-from keras_steg.layers.pitch import PitchFeatures
+from keras_steg.layers.g729.frames import FrameMask, PitchLags, UnpackFrames
+from keras_steg.layers.g729.lookups import LsfChange, PitchCodes
+from keras_steg.layers.g729.lsf import DecodeLsf, LsfFeatures
+from keras_steg.layers.g729.pitch import PitchFeatures
 from keras_steg.layers.pooling import EvidencePooling
-from keras_steg.layers.samples import LogSpectrogram, ResidualFeatures, SpectrogramMasking
+from keras_steg.layers.samples.residuals import ResidualFeatures
+from keras_steg.layers.samples.spectrogram import LogSpectrogram, SpectrogramMasking
 from keras_steg.layers.temporal import Neighbours
 
 __all__ = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from keras import ops
 
-from keras_steg.embed.scheme import families
+from keras_steg.embed import families
 from keras_steg.layers.backend import Tensor
 from keras_steg.layers.tensors import column, constant, log_sum_exp, project
 

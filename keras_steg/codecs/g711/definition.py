@@ -3,10 +3,17 @@
 import numpy as np
 
 from keras_steg.codecs.codec import Codec, register_codec
+from keras_steg.codecs.g711 import laws
 from keras_steg.codecs.g711.recognition import looks_random
 
 
 class G711Codec(Codec):
+    def encode(self, speech: np.ndarray, *steering: object) -> np.ndarray:
+        return laws.encode(speech, self.name)
+
+    def decode(self, payload: np.ndarray) -> np.ndarray:
+        return laws.decode(payload, self.name)
+
     def valid(self, frames: np.ndarray) -> np.ndarray:
         return ~looks_random(frames, self.name)
 

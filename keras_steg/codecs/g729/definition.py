@@ -1,12 +1,41 @@
 """G.729 at 8 kbit/s as a `Codec`. Its RTP payload is that of RFC 3551, section 4.5.6."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from keras_steg.codecs.codec import Codec, register_codec
+from keras_steg.codecs.codec import Codec, Encoder, register_codec
 from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds
+
+_ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
 
 
 class G729Codec(Codec):
+    """The coders are imported on first use: Numba is slow to load, and scanning needs none of them."""
+
+    def encode(self, speech: np.ndarray, *steering: object) -> np.ndarray:
+        from keras_steg.codecs.g729 import encoder
+
+        return encoder.encode(speech, steering=steering)
+
+    def decode(self, payload: np.ndarray) -> np.ndarray:
+        from keras_steg.codecs.g729 import ffmpeg
+
+        return ffmpeg.decode(payload)
+
+    def draw_encoder(self, allowed: Sequence[str], steered: bool, random: np.random.Generator) -> tuple[str, Encoder]:
+        from keras_steg.codecs.g729 import bcg729, encoder
+
+        names = [name for name in allowed if not (steered and name == "bcg729")] or ["annex-a"]
+        weights = np.array([_ENCODER_WEIGHTS[name] for name in names])
+        name = str(random.choice(names, p=weights / weights.sum()))
+        if name == "bcg729":
+            return name, bcg729.encode
+        if name == "varied":
+            tuning = encoder.Tuning(random.uniform(0.55, 0.92), exact_pitch_search=bool(random.random() < 0.7))
+            return name, lambda speech, *steering: encoder.encode(speech, tuning, steering)
+        return name, self.encode
+
     def valid(self, frames: np.ndarray) -> np.ndarray:
         return parity_holds(frames)
 
@@ -21,6 +50,7 @@ G729 = register_codec(
         suffixes=(".g729", ".g729a", ".g729b", ".729"),
         fields=FIELDS,
         chance_valid=0.5,
+        encoders=tuple(_ENCODER_WEIGHTS),
         methods=("qim", "pitch"),
     )
 )

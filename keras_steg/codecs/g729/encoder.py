@@ -4,7 +4,9 @@ Speech, residual and excitation are rounded to whole numbers, as telephones keep
 that decides the lags, and covers without it would not look like real traffic.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +15,9 @@ from keras_steg.codecs.g729.analysis_by_synthesis import code_subframes
 from keras_steg.codecs.g729.linear_prediction import analyse, high_pass, subframe_filters
 from keras_steg.codecs.g729.lsf_quantiser import FREE, quantise
 from keras_steg.codecs.g729.open_loop_pitch import open_loop_lags
+from keras_steg.codecs.g729.steering import LsfSteering, PitchSteering
 from keras_steg.codecs.g729.tables import FRAME, LSF_STAGE1, WEIGHTING
 from keras_steg.codecs.g729.weighting import prediction_residual, weighted_filters
-
-MAX_PITCH_BITS = 4  # in a frame
 
 
 @dataclass(frozen=True)
@@ -30,39 +31,21 @@ class Tuning:
 ANNEX_A = Tuning()
 
 
-@dataclass(frozen=True)
-class LsfSteering:
-    carriers: np.ndarray  # bool [frames]
-    bits: np.ndarray  # [carriers, 3]: the colours that L1, L2 and L3 must have
-    colours: np.ndarray  # [3, index]
+def encode(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequence[object] = ()) -> np.ndarray:
+    """Code int16 samples at 8 kHz as uint8 `[frames, 10]`. Silence completes the last frame.
 
-
-@dataclass(frozen=True)
-class PitchSteering:
-    carriers: np.ndarray  # bool [frames]
-    bits: np.ndarray  # taken in order: a lag's parity, then whether it has a fraction, where it can
-    in_fractions: bool
-
-
-def frame_count(samples: np.ndarray) -> int:
-    return -(-len(samples) // FRAME)
-
-
-def encode(samples: np.ndarray, tuning: Tuning = ANNEX_A) -> np.ndarray:
-    """Code int16 samples at 8 kHz as uint8 `[frames, 10]`. Silence completes the last frame."""
-    return encode_steered(samples, tuning, None, None)[0]
-
-
-def encode_steered(
-    samples: np.ndarray, tuning: Tuning, lsf: LsfSteering | None, pitch: PitchSteering | None
-) -> tuple[np.ndarray, int]:
-    """As `encode`; also returns how many bits the pitch search took."""
+    `steering` holds at most one of each kind in `keras_steg.codecs.g729.steering`.
+    """
     if samples.dtype != np.int16 or samples.ndim != 1:
         raise ValueError(f"expected int16 samples of one channel, received {samples.dtype} {samples.shape}")
-    count = frame_count(samples)
-    pitch = pitch or PitchSteering(np.zeros(count, bool), np.zeros(0), False)
-    if len(pitch.carriers) != count or len(pitch.bits) < MAX_PITCH_BITS * pitch.carriers.sum():
-        raise ValueError(f"expected {count} carrier flags, and {MAX_PITCH_BITS} bits for each that is set")
+    count = -(-len(samples) // FRAME)
+    by_kind: dict[type, Any] = {type(one): one for one in steering}
+    lsf = by_kind.pop(LsfSteering, None)
+    pitch = by_kind.pop(PitchSteering, PitchSteering(np.zeros(count, bool), np.zeros(0), False))
+    if by_kind:
+        raise ValueError(f"the encoder can't be steered by {next(iter(by_kind)).__name__}")
+    if len(pitch.carriers) != count or len(pitch.bits) < pitch.most_bits:
+        raise ValueError(f"expected {count} carrier flags and {pitch.most_bits} bits for the pitch search")
     wanted, colours = np.full((count, 3), FREE, np.int8), np.zeros((3, len(LSF_STAGE1)), np.int8)
     if lsf:
         wanted[lsf.carriers], colours[:] = lsf.bits, lsf.colours
@@ -71,7 +54,7 @@ def encode_steered(
     lsf_indices, frequencies = quantise(analyse(speech), colours, wanted)
     filters = subframe_filters(frequencies)
     residual, weighted = prediction_residual(speech, filters), weighted_filters(filters, tuning.weighting)
-    codes, taken = code_subframes(
+    codes = code_subframes(
         residual,
         weighted,
         open_loop_lags(residual, weighted),
@@ -82,4 +65,4 @@ def encode_steered(
     )
     first, second = codes[0::2], codes[1::2]
     parity = layout.PARITY_OF_P1[first[:, :1]]
-    return layout.pack(np.hstack([lsf_indices, first[:, :1], parity, first[:, 1:], second])), taken
+    return layout.pack(np.hstack([lsf_indices, first[:, :1], parity, first[:, 1:], second]))

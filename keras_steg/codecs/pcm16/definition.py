@@ -1,7 +1,18 @@
 """Linear samples as a `Codec`. They come in files only, with the low byte first."""
 
+import numpy as np
+
 from keras_steg.codecs.codec import Codec, register_codec
 
+
+class Pcm16Codec(Codec):
+    def encode(self, speech: np.ndarray, *steering: object) -> np.ndarray:
+        return speech
+
+    def decode(self, payload: np.ndarray) -> np.ndarray:
+        return payload
+
+
 PCM16 = register_codec(
-    Codec(name="pcm16", dtype="int16", steps_per_frame=80, suffixes=(".pcm", ".sln", ".slin"), methods=("lsb",))
+    Pcm16Codec(name="pcm16", dtype="int16", steps_per_frame=80, suffixes=(".pcm", ".sln", ".slin"), methods=("lsb",))
 )

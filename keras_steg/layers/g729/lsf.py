@@ -7,7 +7,7 @@ from keras import ops
 from keras_steg.codecs.g729 import tables
 from keras_steg.embed.colouring import NEIGHBOURS
 from keras_steg.layers.backend import Tensor, gather
-from keras_steg.layers.frames import field
+from keras_steg.layers.g729.frames import field
 from keras_steg.layers.tensors import column, constant, delayed, project, serializable, squash
 
 _IDENTITY = np.eye(tables.ORDER)

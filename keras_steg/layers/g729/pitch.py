@@ -10,7 +10,7 @@ from keras import ops
 from keras_steg.codecs.g729 import tables
 from keras_steg.codecs.g729.tables import INTERPOLATION_REACH, SUBFRAME
 from keras_steg.layers.backend import Tensor, gather, least
-from keras_steg.layers.excitation import Subframes, decode_subframes, interleave, one_lag_ago, rebuild
+from keras_steg.layers.g729.excitation import Subframes, decode_subframes, interleave, one_lag_ago, rebuild
 from keras_steg.layers.tensors import (
     Dft,
     Spectrum,

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import CODECS, FRAMES_PER_SECOND
-from keras_steg.codecs.g729 import bcg729
-from keras_steg.codecs.g729.encoder import ANNEX_A, Tuning, encode
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.data.conditions import Random, degrade, draw_conditions, surviving_frames
 from keras_steg.data.corpus import SYNTHETIC_SECONDS, Source, stable_hash
@@ -19,7 +16,6 @@ from keras_steg.embed import Scheme, embed
 from keras_steg.formats.reading import read_payload
 from keras_steg.formats.speech import read_speech
 
-_ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}
 _SHORTEST_CLIP = 10  # frames
 
 
@@ -31,23 +27,14 @@ class _Coded:
 
 
 def _code(audio: np.ndarray, scheme: Scheme | None, recipe: Recipe, random: Random) -> _Coded:
-    tuning, name, cover = ANNEX_A, recipe.codec, audio
-    if audio.ndim == 2:
-        name = "given"
-    elif recipe.codec in g711.SUBTYPES:
-        cover = g711.encode(audio, recipe.codec)
-    elif recipe.codec == "g729":
-        steered = scheme is not None and scheme.method != "qim"
-        names = [name for name in recipe.encoders if not (steered and name == "bcg729")] or ["annex-a"]
-        weights = np.array([_ENCODER_WEIGHTS[name] for name in names])
-        name = str(random.choice(names, p=weights / weights.sum()))
-        if name == "varied":
-            tuning = Tuning(random.uniform(0.55, 0.92), bool(random.random() < 0.7))
-        if not steered:
-            cover = bcg729.encode(audio) if name == "bcg729" else encode(audio, tuning)
+    """`audio` is speech, or frames that another encoder made."""
+    name, encoder = "given", None
+    if audio.ndim == 1:
+        name, encoder = CODECS[recipe.codec].draw_encoder(recipe.encoders, bool(scheme and scheme.steers), random)
     if scheme is None:
+        cover = encoder(audio) if encoder else audio
         return _Coded(cover, np.zeros(len(cover), bool), name)
-    embedding = embed(cover, scheme, tuning=tuning)
+    embedding = embed(audio, scheme, encoder=encoder)
     return _Coded(embedding.payload, embedding.carriers, name)
 
 
@@ -82,11 +69,12 @@ def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Reci
 
 
 def _schemes(source: Source, recipe: Recipe, random: Random) -> Iterator[Scheme | None]:
-    """None stands for a cover. Frames that are already coded give one, and take only `qim`."""
+    """None stands for a cover. Frames that are already coded give one, and can't be steered."""
     yield from [None] * (1 if source.coded else recipe.covers)
-    for method in sorted({"qim"} & set(recipe.methods)) if source.coded else recipe.methods:
+    after_encoding = sorted({method for method in recipe.methods if not Scheme(method).steers})
+    for method in after_encoding if source.coded else recipe.methods:
         for rate in recipe.rates if recipe.every_rate else [random.choice(recipe.rates)]:
-            yield Scheme(method, float(rate), int(random.integers(2**31)))
+            yield Scheme(method, float(rate), int(random.integers(2**31)), codec=recipe.codec)
 
 
 def _pieces(recording: np.ndarray | None, recipe: Recipe, copy: int, random: Random) -> list[np.ndarray]:

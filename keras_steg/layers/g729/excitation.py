@@ -8,7 +8,7 @@ from keras import ops
 from keras_steg.codecs.g729 import tables
 from keras_steg.codecs.g729.tables import INTERPOLATION_REACH, MAX_LAG, SUBFRAME
 from keras_steg.layers.backend import Tensor, gather, gather_each, recur
-from keras_steg.layers.frames import GAINS, field, gain_pairs, look_up_lags
+from keras_steg.layers.g729.frames import GAINS, field, gain_pairs, look_up_lags
 from keras_steg.layers.tensors import bit_fields, column, constant, delayed, indices, project, unstack
 
 PAST = MAX_LAG + 1 + INTERPOLATION_REACH

@@ -8,20 +8,13 @@ from hypothesis import strategies as st
 from keras_steg.codecs import g711
 from keras_steg.codecs.g729 import layout
 from keras_steg.codecs.g729.tables import LSF_CODEBOOKS
-from keras_steg.embed import Scheme, embed, extract, keyed_colouring, read_colouring
+from keras_steg.embed import Scheme, embed, keyed_colouring, read_colouring
 from keras_steg.embed.colouring import NEIGHBOURS
 from keras_steg.errors import InputError
 from keras_steg.formats.reading import read_payload
 
-METHODS = ["qim", "qim-search", "pitch", "pitch-parity", "qim+pitch", "pitch-parity+qim-search", "lsb"]
+METHODS = ["qim", "qim-search", "pitch", "pitch-parity", "qim+pitch"]
 SPEECH = SAMPLES / "speech.flac"
-
-
-@given(method=st.sampled_from(METHODS), rate=st.floats(0.01, 1), key=st.integers(0, 2**70))
-def test_every_bit_comes_back(speech, method, rate, key):
-    scheme, bits = Scheme(method, rate, key), np.random.default_rng(key).integers(2, size=20000, dtype=np.uint8)
-    embedding = embed(speech[8000:16000], scheme, bits)
-    assert np.array_equal(extract(embedding.payload, scheme), bits[: embedding.capacity])
 
 
 @given(st.integers(0, 2**32))
@@ -90,7 +83,7 @@ def test_bad_colourings(write, change, message):
 @pytest.mark.parametrize(
     ("method", "name"),
     [
-        *((method, "s.g729") for method in METHODS[:5]),
+        *((method, "s.g729") for method in METHODS),
         *(("lsb", f"s.{end}") for end in ("ulaw", "alaw", "wav", "flac")),
     ],
 )

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from keras_steg.layers.backend import Tensor
-from keras_steg.layers.frames import GAINS, gain_pairs, look_up_lags
+from keras_steg.layers.g729.frames import GAINS, gain_pairs, look_up_lags
 from keras_steg.layers.tensors import delayed, serializable, unstack
 
 _LONGEST_LEAP = 24  # in thirds of a sample

@@ -1,0 +1,101 @@
+"""What a way of hiding bits must say about itself, and the registry of those ways."""
+
+import re
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from keras_steg.codecs import CODECS
+from keras_steg.errors import InputError
+
+if TYPE_CHECKING:
+    from keras_steg.embed.scheme import Scheme
+
+
+class Method:
+    """One way to hide bits in a codec's steps, which are frames or samples. The key picks the steps that carry bits.
+
+    A new method is a subclass, decorated with `register_method`. It defines `read`, and one of `write`, `embed`
+    and `steer`. In all of them, `scheme.codec` names the codec at hand.
+
+    Attributes:
+        name: As `--method` gives it: letters, digits, `-` and `_`.
+        family: The model output that finds it, shared by methods that leave a similar trace. By default, its name.
+        codecs: The names of those that it works on.
+        bits: How many a carrier holds. If that varies, the most.
+        fixed_bits: Whether every carrier holds that many. Only then can a message be read past a lost packet.
+        fields: Those of a frame that hold the bits. Methods whose fields differ can be joined, as in `qim+pitch`.
+        by_default: Whether a data set has it when no methods are named. Methods that join the package say False,
+            so that existing recipes keep their bytes.
+    """
+
+    name: str
+    family: str = ""
+    codecs: tuple[str, ...]
+    bits: int = 1
+    fixed_bits: bool = True
+    fields: tuple[str, ...] = ()
+    by_default: bool = True
+
+    @property
+    def steers(self) -> bool:
+        """Whether it works inside the encoder, and so needs speech."""
+        return type(self).steer is not Method.steer
+
+    def read(self, steps: np.ndarray, scheme: "Scheme") -> np.ndarray:
+        """The bits in the carriers `steps`: `[carriers, bits]`, or flat and in order."""
+        raise NotImplementedError
+
+    def write(self, steps: np.ndarray, bits: np.ndarray, scheme: "Scheme") -> np.ndarray:
+        """The carriers `steps`, changed so that they hold `bits`, uint8 `[carriers, bits]`."""
+        raise NotImplementedError
+
+    def embed(self, payload: np.ndarray, carriers: np.ndarray, bits: np.ndarray, scheme: "Scheme") -> np.ndarray:
+        """As `write`, for a method that needs the whole payload, which it may change in place. `carriers` is a mask."""
+        payload[carriers] = self.write(payload[carriers], bits, scheme)
+        return payload
+
+    def steer(self, carriers: np.ndarray, bits: np.ndarray, scheme: "Scheme") -> object:
+        """In place of `write`: the constraint on its searches that the codec's `encode` is to be given."""
+        raise NotImplementedError
+
+
+METHODS: dict[str, Method] = {}
+_AnyMethod = TypeVar("_AnyMethod", bound=type[Method])
+
+
+def register_method(kind: _AnyMethod) -> _AnyMethod:
+    """Decorates a subclass of `Method`, to make it known to `embed`, `extract`, data sets and training."""
+    method = kind()
+    if not re.fullmatch(r"[\w-]+", getattr(method, "name", ""), re.ASCII):
+        raise InputError(f"the method {kind.__name__} needs a `name` of letters, digits, - and _")
+    codecs = getattr(method, "codecs", ())
+    if not codecs or not set(codecs) <= set(CODECS):
+        raise InputError(f"the method {method.name} needs `codecs`, a tuple with some of {', '.join(CODECS)}")
+    if unknown := set(method.fields) - set(CODECS[codecs[0]].fields):
+        raise InputError(f"the method {method.name} names the field {min(unknown)!r}, which {codecs[0]} lacks")
+    writes = kind.write is not Method.write or kind.embed is not Method.embed
+    if kind.read is Method.read or not (writes or method.steers):
+        raise InputError(f"the method {method.name} must define `read`, and `write`, `embed` or `steer`")
+    method.family = method.family or method.name
+    METHODS[method.name] = method
+    return kind
+
+
+def place_in_frame(method: Method) -> tuple[int, str]:
+    """Sorts methods by their first field and then by name: an order that no later method can disturb."""
+    fields = CODECS[method.codecs[0]].fields
+    return min(map(fields.index, method.fields), default=len(fields)), method.name
+
+
+def methods_of(codec: str) -> list[Method]:
+    return sorted((method for method in METHODS.values() if codec in method.codecs), key=place_in_frame)
+
+
+def families(name: str) -> list[str]:
+    """The outputs that should find a method: `qim` and `pitch` for `qim-search+pitch`.
+
+    A name that is not registered, such as that of another tool's files, is a family of its own.
+    """
+    parts = name.split("+")
+    return [METHODS[part].family if part in METHODS else part for part in parts]

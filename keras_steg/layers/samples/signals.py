@@ -1,0 +1,44 @@
+"""What the front ends for samples share."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_steg.codecs import g711
+from keras_steg.codecs.catalogue import PCM16
+from keras_steg.codecs.g729.tables import FRAME
+from keras_steg.layers.backend import Tensor, gather
+from keras_steg.layers.tensors import constant
+
+
+def levels_of(payload: Tensor, codec: str) -> Tensor:
+    if codec == PCM16.name:
+        return ops.cast(payload, "float32")
+    return gather(constant(g711.levels(codec)), ops.cast(payload, "int32"))
+
+
+def frames_of(samples: Tensor) -> Tensor:
+    """`[batch, frames, 80]`, without the samples past the last whole frame."""
+    batch, length = ops.shape(samples)[0], ops.shape(samples)[1]
+    return ops.reshape(samples[:, : length // FRAME * FRAME], [batch, -1, FRAME])
+
+
+def shifts(x: Tensor, count: int, padding: int) -> list[Tensor]:
+    """`count` views along time, each one step on from the last."""
+    padded = ops.pad(x, [[0, 0], [padding, padding]] + [[0, 0]] * (x.ndim - 2))
+    return [padded[:, step : step - count + 1 or None] for step in range(count)]
+
+
+def hann(size: int) -> np.ndarray:
+    return np.hanning(size + 1)[:-1]
+
+
+class CodecLayer(keras.layers.Layer):
+    def __init__(self, codec: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.codec = codec
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "codec": self.codec}
