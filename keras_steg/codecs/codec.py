@@ -124,6 +124,18 @@ class Codec:
         """bool `[...]`: which of the frames, `[..., numbers in a frame]`, can be this codec's in the clear."""
         return np.ones(frames.shape[:-1], bool)
 
+    def ranks(self, samples: np.ndarray) -> np.ndarray:
+        """Stored samples as int32 that count the levels from the lowest to the highest, with 0 at silence.
+
+        Flipping a bit of a rank, other than its sign, flips the same bit of the stored sample.
+        """
+        return samples.astype(np.int32)
+
+    def from_ranks(self, ranks: np.ndarray) -> np.ndarray:
+        """Undoes `ranks`. One beyond the lowest or highest level gives that level."""
+        limits = np.iinfo(self.dtype)
+        return ranks.clip(limits.min, limits.max).astype(self.dtype)
+
     def identify(self, payload: np.ndarray) -> list[Stretch]:
         """What a payload that is labelled as this codec really holds. The stretches cover it, in order."""
         return [Stretch(self.name, 0, payload)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_PURPOSES = ("carriers", "colouring", "whitening")
+_PURPOSES = ("carriers", "colouring", "whitening", "directions")
 
 
 def _words(key: int, purpose: str, count: int) -> np.ndarray:

@@ -11,6 +11,12 @@ class G711Codec(Codec):
     def encode(self, speech: np.ndarray, *steering: object) -> np.ndarray:
         return laws.encode(speech, self.name)
 
+    def ranks(self, samples: np.ndarray) -> np.ndarray:
+        return laws.ranks(self.name).take(samples)
+
+    def from_ranks(self, ranks: np.ndarray) -> np.ndarray:
+        return laws.rising_codes(self.name).take(ranks + 128, mode="clip")
+
     def decode(self, payload: np.ndarray) -> np.ndarray:
         return laws.decode(payload, self.name)
 
