@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keras_steg.data.clips import Clips
 from keras_steg.presets.card import write_card
-from keras_steg.presets.config import SHIPPED, read_config
+from keras_steg.presets.config import SHIPPED, read_config, write_config
 from keras_steg.training.evaluate import evaluate
 
 _SHOWN_RATES = (0, 0.1, 0.2, 0.3, 1.0)
@@ -28,6 +28,7 @@ def main() -> None:
         *(f"| {row.method} | {row.rate:g} | {row.equal_error} |" for row in rows.itertuples() if row.method != "all"),
     ]
     shutil.copytree(trained, SHIPPED / name, dirs_exist_ok=True)
+    write_config(SHIPPED / name, config)
     write_card(SHIPPED / name, config, "\n".join(lines))
 
 

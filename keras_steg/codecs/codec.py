@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class Codec:
         suffixes: Of files that hold bare payloads. The first is the one that we write.
         fields: The names of a frame's bit fields.
         chance_valid: The share of random frames that `valid` accepts.
+        check_name: What messages call the test that `valid` makes.
         encoders: The names of the encoders that a data set's recipe can choose from, if there are several.
         always_valid: Whether every real frame passes `valid`, so that one that fails is certainly damaged.
     """
@@ -65,6 +66,7 @@ class Codec:
     fields: tuple[str, ...] = ()
     chance_valid: float = 1.0
     always_valid: bool = True
+    check_name: str = "validity"
     encoders: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()  # the families of embedding that a detector tells apart
 
@@ -120,9 +122,22 @@ class Codec:
             data = data[np.tile([True, False], len(sizes)).repeat(lengths)]
         return Depacketised(self.from_bytes(data), counts, (spare != 0) & (spare != self.sid_bytes))
 
-    def valid(self, frames: np.ndarray) -> np.ndarray:
-        """bool `[...]`: which of the frames, `[..., numbers in a frame]`, can be this codec's in the clear."""
-        return np.ones(frames.shape[:-1], bool)
+    def valid(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
+        """bool `[...]`: which of the frames, `[..., numbers in a frame]`, can be this codec's in the clear.
+
+        `arrays` is NumPy or, in a served graph, TensorFlow's copy of it.
+        """
+        return arrays.ones_like(frames[..., 0], bool)
+
+    def damaged(self, windows: np.ndarray) -> np.ndarray:
+        """bool `[batch]`: which of the windows, `[batch, steps, *step_shape]`, hold a frame that no encoder makes."""
+        if not (self.always_valid and self.step_shape):
+            return np.zeros(len(windows), bool)
+        return np.logical_not(self.valid(windows).all(1))
+
+    def unpack(self, frames: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Integers `[..., names]`: the values of some of its `fields`."""
+        raise InputError(f"{self.name} has no fields")
 
     def ranks(self, samples: np.ndarray) -> np.ndarray:
         """Stored samples as int32 that count the levels from the lowest to the highest, with 0 at silence.

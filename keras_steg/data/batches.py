@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_steg.data.clips import Clips
+from keras_steg.data.labels import Families
 from keras_steg.data.windows import WindowParser
 
 
@@ -19,8 +20,10 @@ class Batches:
         targets: str | Sequence[str],
         stego_share: float,
         seed: int,
+        families: Families | None = None,
     ) -> None:
-        self.parsers = [WindowParser(clips, clips.codec.steps(one), stego_share) for one in np.atleast_1d(seconds)]
+        lengths = [clips.codec.steps(one) for one in np.atleast_1d(seconds)]
+        self.codec, self.parsers = clips.codec, [WindowParser(clips, steps, stego_share, families) for steps in lengths]
         self._steps = batch_size * max(parser.steps for parser in self.parsers)
         self._targets, self._seed = targets, seed
 

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from keras_steg.codecs.catalogue import CODECS, Codec
-from keras_steg.codecs.g729.layout import FIELDS
 from keras_steg.data.corpus import validation_talkers, visible_files
 from keras_steg.data.shards import MANIFEST, RECIPE, read_shard
-from keras_steg.embed.scheme import Scheme
+from keras_steg.embed.method import RESERVED_NAMES
 from keras_steg.errors import InputError
 from keras_steg.formats.reading import read_single_stream
 
@@ -26,7 +25,7 @@ class Clips:
     manifest: pd.DataFrame
     payload: np.ndarray
     marks: np.ndarray | None = None  # None where the carriers are unknown
-    fields: tuple[str, ...] = FIELDS
+    fields: tuple[str, ...] = ()  # those of the codec's that the files held
     recipe: dict[str, Any] | None = None  # of the data set that they come from
 
     @classmethod
@@ -35,7 +34,7 @@ class Clips:
         listing = Path(folder) / MANIFEST
         if not listing.is_file():
             raise InputError(f"{folder}: has no {MANIFEST}, so it is not a finished data set")
-        manifest = pd.read_csv(listing, dtype={"talker": str}, keep_default_na=False)
+        manifest = pd.read_csv(listing, dtype={"talker": str, "method": str}, keep_default_na=False)
         manifest = manifest[manifest["split"] == split].reset_index(drop=True) if split else manifest
         if manifest.empty:
             raise InputError(f"{folder}: has no {split} clips")
@@ -44,25 +43,28 @@ class Clips:
         starts = np.cumsum([0, *map(len, payloads[:-1])])
         manifest["offset"] += manifest["shard"].map(dict(zip(names, starts, strict=True)))
         recipe = json.loads((Path(folder) / RECIPE).read_bytes())
-        return cls(CODECS[recipe["codec"]], manifest, np.concatenate(payloads), np.concatenate(marks), FIELDS, recipe)
+        if not (codec := CODECS.get(recipe["codec"])):
+            raise InputError(f"{folder}: its codec {recipe['codec']!r} is unknown: give the --plugin that adds it")
+        return cls(codec, manifest, np.concatenate(payloads), np.concatenate(marks), codec.fields, recipe)
 
     @classmethod
     def from_folders(
         cls, cover: Path | str, stego: Mapping[str, Path | str], split: str | None = None, share: float = 0.15
     ) -> "Clips":
-        """Existing files of any form that `scan` reads; `stego` maps a method to its folder.
+        """Existing files of any form that `scan` reads; `stego` maps a method, of any name, to its folder.
 
         They are split like a corpus: by first-level subfolder or, without those, by file name.
         """
-        for method in stego:
-            Scheme(method)
-        rows, payloads, fields, codec = [], [], set(FIELDS), None
+        if taken := [name for name in stego if name in ("", *RESERVED_NAMES)]:
+            raise InputError(f"a stego folder can't be named {taken[0]!r}")
+        rows, payloads, held_fields, codec = [], [], [], None
         for method, folder in {"cover": cover, **stego}.items():
             if not (paths := visible_files(Path(folder))):
                 raise InputError(f"{folder}: is empty")
             for path in paths:
                 stream = read_single_stream(path, codec)
-                codec, fields = stream.codec, fields & set(stream.fields)
+                codec = stream.codec
+                held_fields.append(stream.fields)
                 talker = path.relative_to(folder).with_suffix("").parts[0]
                 for segment in stream.segments:
                     payloads.append(segment.payload)
@@ -73,8 +75,14 @@ class Clips:
         manifest["offset"] = manifest["length"].cumsum() - manifest["length"]
         held = manifest["talker"].isin(validation_talkers(manifest["talker"], share))
         manifest["split"] = np.where(held, "validation", "train")
-        clips = cls(CODECS[str(codec)], manifest, np.concatenate(payloads), None, tuple(sorted(fields)))
+        fields = tuple(name for name in CODECS[str(codec)].fields if all(name in held for held in held_fields))
+        clips = cls(CODECS[str(codec)], manifest, np.concatenate(payloads), None, fields)
         return clips.where(manifest["split"] == split) if split else clips
+
+    @property
+    def methods(self) -> list[str]:
+        """Of the stego clips, each once."""
+        return list(self.manifest["method"][self.manifest["label"] == 1].unique())
 
     def where(self, chosen: pd.Series | np.ndarray) -> "Clips":
         return replace(self, manifest=self.manifest[chosen].reset_index(drop=True))

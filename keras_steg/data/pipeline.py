@@ -5,9 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_steg.codecs.g729 import layout
 from keras_steg.data.batches import Batches
 from keras_steg.data.clips import Clips
+from keras_steg.data.labels import Families
 
 
 def make_dataset(
@@ -19,23 +19,28 @@ def make_dataset(
     stego_share: float = 0.5,
     seed: int = 0,
     first_batch: int = 0,
+    families: Families | None = None,
 ) -> tf.data.Dataset:
     """Endless batches of `(windows, labels)`. Batch n depends on n and the seed alone, so training can resume.
 
     Args:
         seconds: The window's length. Several take turns, and `batch_size` then holds for the longest:
             batches of shorter windows are larger, with as much audio in each.
-        targets: One name gives a tensor of labels, several a dict: `stego`, a method, `speech`, `evidence`
-            or, with `pitch-parity` in a column of its own, `variant_evidence`.
-        with_fields: Give `{"frames": ..., "fields": ...}`, with G.729's 15 fields, in place of the windows.
+        targets: One name gives a tensor of labels, several a dict: `stego`, a family of methods, `speech`, and
+            for each step `evidence` or `variant_evidence`.
+        with_fields: Give `{"frames": ..., "fields": ...}`, with the codec's fields, in place of the windows.
+        families: The columns of evidence, if the model was built with other `families` than its default.
     """
-    return as_dataset(Batches(clips, seconds, batch_size, targets, stego_share, seed), first_batch, with_fields)
+    batches = Batches(clips, seconds, batch_size, targets, stego_share, seed, families)
+    return as_dataset(batches, first_batch, with_fields)
 
 
 def as_dataset(batches: Batches, first: int = 0, with_fields: bool = False) -> tf.data.Dataset:
     def parse(number: Any) -> tuple[Any, Any]:
         windows, labels = batches[int(number)]
-        return {"frames": windows, "fields": layout.unpack(windows)} if with_fields else windows, labels
+        if with_fields:
+            return {"frames": windows, "fields": batches.codec.unpack(windows, batches.codec.fields)}, labels
+        return windows, labels
 
     samples = [parse(number) for number in range(len(batches.parsers))]
     of_each_length = list(zip(*map(tf.nest.flatten, samples), strict=True))

@@ -21,6 +21,8 @@ class Method:
     Attributes:
         name: As `--method` gives it: letters, digits, `-` and `_`.
         family: The model output that finds it, shared by methods that leave a similar trace. By default, its name.
+        variant: For a method whose trace differs so much from its family's that a model should weigh the two
+            apart, a name for that trace. The model still reports them together.
         codecs: The names of those that it works on.
         bits: How many a carrier holds. If that varies, the most.
         fixed_bits: Whether every carrier holds that many. Only then can a message be read past a lost packet.
@@ -31,6 +33,7 @@ class Method:
 
     name: str
     family: str = ""
+    variant: str = ""
     codecs: tuple[str, ...]
     bits: int = 1
     fixed_bits: bool = True
@@ -61,7 +64,16 @@ class Method:
 
 
 METHODS: dict[str, Method] = {}
+RESERVED_NAMES = ("cover", "all")  # of rows in manifests and results
+# What models and their exports return beside the families
+_OTHER_OUTPUTS = ("stego", "rate", "speech", "timeline", "evidence", "variant_evidence", "flagged", "status", "model")
 _AnyMethod = TypeVar("_AnyMethod", bound=type[Method])
+
+
+def _output_name(name: str) -> str:
+    """One that Keras and TensorFlow accept, and that no other output has."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-") or "other"
+    return f"{plain}-method" if plain in _OTHER_OUTPUTS or plain.endswith("_aux") else plain
 
 
 def register_method(kind: _AnyMethod) -> _AnyMethod:
@@ -69,6 +81,8 @@ def register_method(kind: _AnyMethod) -> _AnyMethod:
     method = kind()
     if not re.fullmatch(r"[\w-]+", getattr(method, "name", ""), re.ASCII):
         raise InputError(f"the method {kind.__name__} needs a `name` of letters, digits, - and _")
+    if method.name in RESERVED_NAMES:
+        raise InputError(f"a method can't be named {method.name!r}")
     codecs = getattr(method, "codecs", ())
     if not codecs or not set(codecs) <= set(CODECS):
         raise InputError(f"the method {method.name} needs `codecs`, a tuple with some of {', '.join(CODECS)}")
@@ -77,7 +91,7 @@ def register_method(kind: _AnyMethod) -> _AnyMethod:
     writes = kind.write is not Method.write or kind.embed is not Method.embed
     if kind.read is Method.read or not (writes or method.steers):
         raise InputError(f"the method {method.name} must define `read`, and `write`, `embed` or `steer`")
-    method.family = method.family or method.name
+    method.family = _output_name(method.family or method.name)
     METHODS[method.name] = method
     return kind
 
@@ -98,4 +112,4 @@ def families(name: str) -> list[str]:
     A name that is not registered, such as that of another tool's files, is a family of its own.
     """
     parts = name.split("+")
-    return [METHODS[part].family if part in METHODS else part for part in parts]
+    return [METHODS[part].family if part in METHODS else _output_name(part) for part in parts]

@@ -1,12 +1,13 @@
 """From evidence for single steps to a score for the window."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
+from keras_steg.data.labels import Families
 from keras_steg.layers.backend import Tensor
 from keras_steg.layers.tensors import column, constant, log_sum_exp, project, serializable
 from keras_steg.layers.variants import Variants
@@ -17,28 +18,36 @@ EVIDENCE_LIMIT = 7.0
 
 @serializable
 class EvidencePooling(keras.layers.Layer):
-    """Treats `[batch, steps, methods]` as log-likelihood ratios that a step carries bits, and tries every rate.
+    """Treats `[batch, steps, variants]` as log-likelihood ratios that a step carries bits, and tries every rate.
 
-    Returns a dict: log-odds for each method and for `stego`; the expected `rate`; the bounded `evidence`;
-    and the `timeline`, `[batch, frames, methods, rates]`, whose sum over any stretch is its log-likelihood ratio.
+    Returns a dict: log-odds for each family and for `stego`; the expected `rate`; the bounded `evidence`;
+    and the `timeline`, `[batch, frames, families, rates]`, whose sum over any stretch is its log-likelihood ratio.
 
     Args:
-        methods: Variants of a method, such as `pitch` and `pitch-parity`, are pooled apart and then joined under
-            its name. The evidence for each is then returned too, as `variant_evidence`.
+        families: Their names, or a dict that gives each one's variants: `{"pitch": ["pitch", "pitch-parity"]}`.
+            Variants are pooled apart and then joined. The evidence for each is returned too, as `variant_evidence`.
         fewest_carriers: A rate that puts bits in fewer of the window's steps can hardly be seen, and weighs less.
     """
 
     def __init__(
-        self, methods: Sequence[str], steps_per_frame: int = 1, fewest_carriers: int = 0, **kwargs: Any
+        self, families: Families | Sequence[str], steps_per_frame: int = 1, fewest_carriers: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.methods, self.steps_per_frame, self.fewest_carriers = tuple(methods), steps_per_frame, fewest_carriers
-        self._variants = Variants(methods)
+        if not isinstance(families, Mapping):
+            families = {family: [family] for family in families}
+        self.steps_per_frame, self.fewest_carriers = steps_per_frame, fewest_carriers
+        # Keras may sort the keys of a dict that a layer holds, and their order is that of the columns.
+        self._families = tuple((family, tuple(variants)) for family, variants in families.items())
+        self._variants = Variants(families)
+
+    @property
+    def families(self) -> dict[str, list[str]]:
+        return {family: list(variants) for family, variants in self._families}
 
     def call(self, evidence: Tensor, counted: Tensor | None = None) -> dict[str, Tensor]:
         """`counted`, `[batch, frames, 1]`, is 0 where a frame only pads the window."""
         evidence = EVIDENCE_LIMIT * ops.tanh(evidence / EVIDENCE_LIMIT)
-        batch, count = ops.shape(evidence)[0], len(self.methods)
+        batch, count = ops.shape(evidence)[0], self._variants.count
         odds = project(ops.exp(evidence), np.kron(np.eye(count), RATES))
         timeline = ops.log(odds + constant(np.tile(1 - RATES, count)))
         if self.steps_per_frame > 1:
@@ -46,18 +55,18 @@ class EvidencePooling(keras.layers.Layer):
         counted = ops.ones_like(timeline[..., :1]) if counted is None else counted
         frames = ops.maximum(ops.sum(counted, 1, keepdims=True), 1.0)
         by_rate, outputs, variants = ops.sum(timeline, 1), {"evidence": evidence}, self._variants
-        if count > len(variants.methods):
+        if count > len(self.families):
             outputs = {"evidence": variants.join(evidence), "variant_evidence": evidence}
             timeline, by_rate = variants.join_timelines(timeline, by_rate, counted / frames)
 
-        grid, log_shares = (len(variants.methods), len(RATES)), constant(np.log(variants.shares))
+        grid, log_shares = (len(self.families), len(RATES)), constant(np.log(variants.shares))
         by_rate = ops.reshape(by_rate, [batch, *grid]) + self._log_prior(frames)
-        by_method = log_sum_exp(by_rate)
+        by_family = log_sum_exp(by_rate)
         belief = ops.softmax(ops.reshape(by_rate + column(log_shares), [batch, grid[0] * grid[1]]))
         return {
-            "stego": log_sum_exp(by_method + log_shares),
+            "stego": log_sum_exp(by_family + log_shares),
             "rate": ops.sum(belief * constant(np.tile(RATES, grid[0])), -1),
-            **{method: by_method[:, place] for place, method in enumerate(variants.methods)},
+            **{family: by_family[:, place] for place, family in enumerate(self.families)},
             "timeline": ops.reshape(timeline, [batch, -1, *grid]),
             **outputs,
         }
@@ -69,5 +78,5 @@ class EvidencePooling(keras.layers.Layer):
         return ops.log(weights / ops.sum(weights, -1, keepdims=True))
 
     def get_config(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("methods", "steps_per_frame", "fewest_carriers")}
+        own = {name: getattr(self, name) for name in ("families", "steps_per_frame", "fewest_carriers")}
         return super().get_config() | own

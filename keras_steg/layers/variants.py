@@ -1,11 +1,9 @@
-"""Joins the log-likelihood ratios of a method's variants, each of which is as likely as any other."""
-
-from collections.abc import Sequence
+"""Joins the log-likelihood ratios of a family's variants, each of which is as likely as any other."""
 
 import numpy as np
 from keras import ops
 
-from keras_steg.embed import families
+from keras_steg.data.labels import Families, variant_columns
 from keras_steg.layers.backend import Tensor
 from keras_steg.layers.tensors import column, constant, log_sum_exp, project
 
@@ -13,12 +11,13 @@ _NEVER = -1e9  # as a log chance
 
 
 class Variants:
-    """The last axis of a tensor holds as many numbers for each variant before joining as for each method after."""
+    """The last axis of a tensor holds as many numbers for each variant before joining as for each family after."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.methods = tuple(dict.fromkeys(families(name)[0] for name in names))
-        self._belongs = np.array([[families(name) == [method] for method in self.methods] for name in names])
-        self.shares = self._belongs.mean(0)  # of the variants, by method
+    def __init__(self, families: Families) -> None:
+        columns = variant_columns(families)
+        self.count = len(columns)
+        self._belongs = np.array([[own == family for family in families] for own, _ in columns])
+        self.shares = self._belongs.mean(0)  # of the variants, by family
 
     def _members(self, x: Tensor) -> np.ndarray:
         return np.kron(self._belongs, np.eye(x.shape[-1] // len(self._belongs)))

@@ -7,10 +7,16 @@ from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs.catalogue import Codec
 from keras_steg.codecs.g729.layout import FIELD_BITS, FIELDS
+from keras_steg.data.labels import Families
 from keras_steg.layers import Neighbours, PitchCodes, UnpackFrames
 
 LSF_FIELDS, PITCH_FIELDS = ("L1", "L2", "L3"), ("P1", "P2")
 CODEWORD_FIELDS = LSF_FIELDS + PITCH_FIELDS
+G729_FAMILIES: Families = {"qim": ["qim"], "pitch": ["pitch", "pitch-parity"]}  # those of the shipped presets
+
+
+def without_variants(families: Families) -> Families:
+    return {family: [family] for family in families}
 
 
 def payload_input(codec: Codec, steps: int | None = None) -> KerasTensor:
@@ -35,6 +41,20 @@ def pitch_vector(fields: KerasTensor, width: int, fine: bool) -> KerasTensor:
     codes = enumerate(zip(coder.sizes, coder(fields), strict=True))
     vectors = look_up(fields, PITCH_FIELDS, width, "index")
     return layers.Add()(vectors + [learned_table(size, width, f"index_{n}")(code) for n, (size, code) in codes])
+
+
+def frame_vector(fields: KerasTensor, width: int, name: str) -> KerasTensor:
+    """The sum of learned vectors for all of a frame's fields, for a method of which the model knows nothing.
+
+    C1 and C2 have too many values for a table each, so each pulse's position has its own.
+    """
+    wide = ("C1", "C2")
+    vectors = look_up(fields, [field for field in FIELDS if field not in wide], width, name)
+    for field in wide:
+        for pulse, size in enumerate((8, 8, 8, 16)):
+            position = ops.mod(ops.floor_divide(fields[..., FIELDS.index(field)], 8**pulse), size)
+            vectors.append(learned_table(size, width, f"{name}_{field}_{pulse}")(position))
+    return layers.Add()(vectors)
 
 
 def codewords(frames: KerasTensor, fields: Sequence[str], embedding: int, name: str) -> KerasTensor:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
-from keras_steg.codecs.g729.layout import FIELDS
+import keras
+
 from keras_steg.errors import InputError
+from keras_steg.models.habits import LogOddsModel
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
@@ -13,22 +16,30 @@ Builder = TypeVar("Builder", bound=Callable[..., Any])
 @dataclass(frozen=True)
 class Architecture:
     build: Callable[..., Any]
-    fields: tuple[str, ...]  # of a G.729 frame, that the model reads
+    fields: tuple[str, ...] | None  # those of a frame that the model reads, if not all
 
 
 ARCHITECTURES: dict[str, Architecture] = {}
 
 
-def register(name: str, fields: tuple[str, ...] = FIELDS) -> Callable[[Builder], Builder]:
+def register(name: str, fields: tuple[str, ...] | None = None) -> Callable[[Builder], Builder]:
     """Decorates a function that returns a Keras model from raw payloads to log-odds.
 
     The model returns one number for each window, or a dict with that under `stego`. If the function has an
-    argument `codec` or `steps`, training passes the data's codec and the window's length.
+    argument `codec`, `steps` or `families`, training passes the data's codec, the window's length, or the families
+    of the data's methods as `EvidencePooling` takes them. `fields` names those that it reads, if not all.
     """
 
     def add(build: Builder) -> Builder:
-        ARCHITECTURES[name] = Architecture(build, fields)
-        return build
+        @wraps(build)
+        def build_classifier(*arguments: Any, **named: Any) -> Any:
+            model = build(*arguments, **named)
+            if isinstance(model, keras.Function) and type(model).__module__.startswith("keras."):  # no subclass
+                return LogOddsModel(model.input, model.output, name=model.name)
+            return model
+
+        ARCHITECTURES[name] = Architecture(build_classifier, fields)
+        return cast(Builder, build_classifier)
 
     return add
 

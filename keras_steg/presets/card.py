@@ -13,9 +13,10 @@ def write_card(folder: Path, config: PresetConfig, results: str | None = None) -
     codec, thresholds = CODECS[config.codec], config.thresholds
     shape = ", ".join(["batch", str(config.steps or "time"), *map(str, codec.step_shape)])
     reads = f" It reads the fields {', '.join(config.fields)}." if config.fields else ""
+    sought = f"{' and '.join(config.families)} embedding" if config.families else "the embedding that it was trained on"
     lines = [
         f"# {config.builder} for {codec.name}",
-        f"Looks for {' and '.join(codec.methods)} embedding in raw payloads, {codec.dtype} `[{shape}]`.{reads} "
+        f"Looks for {sought} in raw payloads, {codec.dtype} `[{shape}]`.{reads} "
         "A flag is evidence, not proof, and other ways of hiding data are out of its sight.",
         "## Thresholds",
         (

@@ -8,32 +8,41 @@ from typing import Any
 
 from keras_steg.codecs.catalogue import CODECS
 from keras_steg.errors import InputError
+from keras_steg.presets.migration import from_format_1
+from keras_steg.presets.thresholds import Thresholds
+from keras_steg.presets.windowing import Weighting, Windowing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("shipped")
 CONFIG, WEIGHTS, CONVERTED, ARRAYS, CARD = "config.json", "model.weights.h5", "model.tflite", "arrays.npz", "README.md"
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    stream: float  # on a whole stream's score
-    false_alarm_rate: float  # for each stream or window, that the thresholds were set for
-    clean_rates: dict[str, float]  # by method: the embedding rate that a clean talker can seem to have
-    windows: dict[str, float] = field(default_factory=dict)  # on `predict`'s `stego`, by length in seconds
-    calibration: dict[str, Any] = field(default_factory=dict)  # what they were measured on
-    allowance: float = 0.0  # of evidence for each frame at full rate: the bias that noise can give a clean stream
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PresetConfig:
+    """Everything that a preset's scores depend on, so that no default or registry can change them.
+
+    Attributes:
+        arguments: All of the builder's.
+        fields: Those of a frame that the model reads.
+        steps: The only window length that the model takes, if there is one.
+        outputs: Of the converted model: `stego`, the families, and the others by name.
+        families: Those that it has learnt an output for, in the order of the `timeline`'s columns. May be empty.
+        recipe: The settings of training, and the recipe of the data.
+        sha256: Of each model file, by name.
+    """
+
     codec: str
     builder: str
     arguments: dict[str, Any]
-    fields: tuple[str, ...]  # of a G.729 frame, that the model reads
-    steps: int | None  # the only window length that the model takes, if there is one
+    fields: tuple[str, ...]
+    steps: int | None
+    outputs: tuple[str, ...]
+    families: tuple[str, ...]
+    windowing: Windowing
+    weighting: Weighting
     recipe: dict[str, Any]
     thresholds: Thresholds | None = None
-    sha256: dict[str, str] = field(default_factory=dict)  # by file name
+    sha256: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
 
@@ -55,23 +64,32 @@ def preset_folder(preset: str | Path) -> Path:
     return Path(preset)
 
 
+def _parsed(stored: dict[str, Any]) -> PresetConfig:
+    typed: dict[str, Any] = {name: tuple(stored[name]) for name in ("fields", "outputs", "families")}
+    typed["windowing"] = Windowing(**stored["windowing"])
+    typed["weighting"] = Weighting(
+        **stored["weighting"] | {"speech_logits": tuple(stored["weighting"]["speech_logits"])}
+    )
+    typed["thresholds"] = stored["thresholds"] and Thresholds(**stored["thresholds"])
+    return PresetConfig(**stored | typed)
+
+
 def read_config(folder: Path) -> PresetConfig:
-    """Also checks the files against their checksums."""
+    """In the current format, whichever it was stored in. Also checks the files against their checksums."""
     try:
         stored = json.loads((folder / CONFIG).read_bytes())
         if (version := stored["format_version"]) > FORMAT_VERSION:
             raise InputError(f"its format {version} is newer than this release reads ({FORMAT_VERSION})")
-        thresholds = stored["thresholds"] and Thresholds(**stored["thresholds"])
-        config = PresetConfig(**{**stored, "fields": tuple(stored["fields"]), "thresholds": thresholds})
-        if config.codec not in CODECS:
-            raise InputError(f"its codec {config.codec!r} is unknown")
-        for name in (ARRAYS,) if ARRAYS in config.sha256 else (WEIGHTS, CONVERTED):
-            if sha256(folder / name) != config.sha256[name]:
+        if stored["codec"] not in CODECS:
+            raise InputError(f"its codec {stored['codec']!r} is unknown: give the --plugin that adds it")
+        files = (ARRAYS,) if ARRAYS in stored["sha256"] else (CONVERTED, WEIGHTS)
+        for name in files:
+            if sha256(folder / name) != stored["sha256"][name]:
                 raise InputError(f"{name} doesn't match its SHA-256 checksum")
+        return _parsed(from_format_1(stored, folder / files[0]) if version == 1 else stored)
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = error if isinstance(error, InputError | OSError) else f"{CONFIG} is malformed ({error!r})"
         raise InputError(f"preset {folder}: {cause}") from None
-    return config
 
 
 def write_config(folder: Path, config: PresetConfig) -> None:

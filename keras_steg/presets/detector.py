@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import CODECS, G729
-from keras_steg.codecs.g729.layout import parity_holds
+from keras_steg.codecs import CODECS
 from keras_steg.errors import InputError
-from keras_steg.presets.config import CONVERTED, Thresholds, preset_folder, read_config
+from keras_steg.presets.config import CONVERTED, preset_folder, read_config
 from keras_steg.presets.runtime import Runtime
+from keras_steg.presets.thresholds import Thresholds
+from keras_steg.presets.windowing import SHORTEST_SECONDS
 
-SHORTEST_SECONDS = 0.1
-DETAILS = ("timeline", "speech")  # outputs for each 10 ms frame
-_STEPS_IN_A_BATCH = {"g729": 6400, "pcmu": 32_000, "pcma": 32_000, "pcm16": 32_000}  # so that it stays in the cache
+DETAILS = ("timeline", "speech")  # outputs for each frame
+_STEPS_IN_A_BATCH = {"frames": 6400, "samples": 32_000}  # so that it stays in the cache
 
 
 class Detector:
@@ -22,7 +22,9 @@ class Detector:
             raise InputError(f"preset {folder}: {self.config.builder} is an SVM baseline, which can only be evaluated")
         self.codec = CODECS[self.config.codec]
         self._runtime = Runtime((folder / CONVERTED).read_bytes())
-        self.outputs = self._runtime.outputs
+        if missing := set(self.config.outputs) - set(self._runtime.outputs):
+            raise InputError(f"preset {folder}: {CONVERTED} lacks the output {min(missing)!r}")
+        self.outputs = tuple(name for name in self.config.outputs if name != "evidence")
 
     @classmethod
     def from_preset(cls, preset: str | Path = "g729") -> "Detector":
@@ -35,19 +37,22 @@ class Detector:
             raise InputError(f"preset {self.folder}: has no thresholds; set them with `keras-steg calibrate`")
         return self.config.thresholds
 
-    def predict(self, windows: np.ndarray, details: bool = False) -> dict[str, np.ndarray]:
+    def predict(self, windows: np.ndarray, details: bool = False, evidence: bool = False) -> dict[str, np.ndarray]:
         """Score raw payloads: uint8 `[batch, time, 10]` for G.729, `[batch, samples]` otherwise.
 
         Returns float32 `[batch]` arrays: `stego` in log-odds and, where the model has them, log-odds
-        for each method and the estimated `rate`. `details` adds the outputs for each 10 ms frame.
+        for each family of methods and the estimated `rate`. `details` adds the outputs for each frame.
+        `evidence` adds that of each sample, `[batch, samples, families]`, if `config.outputs` lists it.
         """
         windows = np.asarray(windows)
         self._check(windows)
         names = [name for name in self.outputs if details or name not in DETAILS]
+        if evidence and "evidence" in self.config.outputs:
+            names.append("evidence")
         if not len(windows):
             return {name: np.zeros(0, np.float32) for name in names}
         whole_frames = windows.shape[1] // self.codec.steps_per_frame * self.codec.steps_per_frame
-        batch_size = max(_STEPS_IN_A_BATCH[self.codec.name] // whole_frames, 1)
+        batch_size = max(_STEPS_IN_A_BATCH[self.codec.step_name] // whole_frames, 1)
         return self._runtime.run(windows[:, :whole_frames], batch_size, names)
 
     def _check(self, windows: np.ndarray) -> None:
@@ -58,5 +63,6 @@ class Detector:
         if windows.shape[1] != steps if steps else windows.shape[1] < codec.steps(SHORTEST_SECONDS):
             wanted = f"exactly {steps}" if steps else f"at least {codec.steps(SHORTEST_SECONDS)}"
             raise InputError(f"expected windows of {wanted} frames or samples, received {windows.shape[1]}")
-        if codec is G729 and not (whole := parity_holds(windows).all(1)).all():
-            raise InputError(f"window {whole.argmin()} fails the parity check: it is damaged, encrypted or not G.729")
+        if (damaged := codec.damaged(windows)).any():
+            cause = f"it is damaged, encrypted or not {codec.name}"
+            raise InputError(f"window {damaged.argmax()} fails the {codec.check_name} check: {cause}")

@@ -1,22 +1,20 @@
 """The served functions: parsing, checks, the model and its thresholds, all in TensorFlow ops."""
 
+import math
 from collections.abc import Callable
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import G729
-from keras_steg.codecs.g711.recognition import looks_random
-from keras_steg.layers import FrameMask, UnpackFrames
-from keras_steg.presets.detector import DETAILS, SHORTEST_SECONDS, Detector
+from keras_steg.presets.detector import DETAILS, Detector
+from keras_steg.presets.windowing import SHORTEST_SECONDS
 from keras_steg.serving.contract import MAX_SECONDS, Status, identity
 from keras_steg.training.convert import scoring_function
 
 Outputs = dict[str, tf.Tensor]
 
-_ENCRYPTED_SHARE = 0.6  # of the frames of a G.711 payload
+_ENCRYPTED_SHARE = 0.6  # of the frames, for a codec whose real frames can fail its check too
 
 
 class ServedGraph:
@@ -25,14 +23,13 @@ class ServedGraph:
     def __init__(self, model: keras.Model, detector: Detector) -> None:
         self._codec, self._detector = detector.codec, detector
         self.dense_spec = tf.TensorSpec([None, None, *self._codec.step_shape], self._codec.dtype, "payload")
-        score, fixed = scoring_function(model), detector.config.steps
+        score, fixed = scoring_function(model, detector.outputs), detector.config.steps
         # One trace of the model, which every signature calls.
         self._score = tf.function(
             lambda x: score(tf.ensure_shape(x, model.input.shape)), input_signature=[self.dense_spec]
         )
         self._shortest = fixed or self._codec.steps(SHORTEST_SECONDS)
         self._longest = fixed or self._codec.steps(MAX_SECONDS)
-        self._unpack, self._parity = UnpackFrames(), FrameMask()
 
     def default(self, payload: tf.Tensor) -> Outputs:
         return self._from_bytes(payload, details=False)
@@ -65,21 +62,21 @@ class ServedGraph:
         return status
 
     def _content_status(self, windows: tf.Tensor) -> tf.Tensor:
-        count, per_frame = tf.shape(windows)[0], self._codec.steps_per_frame
-        if self._codec is G729:
-            damaged = tf.reduce_any(tf.equal(self._parity(self._unpack(windows)), 0), (1, 2))
-            return tf.where(damaged, int(Status.FAILS_PARITY), 0)
-        if self._codec.name in g711.SUBTYPES:
-            frames = tf.reshape(windows[:, : tf.shape(windows)[1] // per_frame * per_frame], [count, -1, per_frame])
-            random = tf.cast(looks_random(frames, self._codec.name, tf.experimental.numpy), tf.float32)
-            return tf.where(tf.reduce_mean(random, 1) > _ENCRYPTED_SHARE, int(Status.ENCRYPTED), 0)
-        return tf.zeros([count], tf.int32)
+        codec, count = self._codec, tf.shape(windows)[0]
+        frames = tf.shape(windows)[1] // codec.steps_per_frame
+        numbers = codec.steps_per_frame * math.prod(codec.step_shape)
+        in_frames = tf.reshape(windows[:, : frames * codec.steps_per_frame], [count, frames, numbers])
+        invalid = tf.reduce_mean(1 - tf.cast(codec.valid(in_frames, tf.experimental.numpy), tf.float32), 1)
+        if codec.always_valid:
+            return tf.where(invalid > 0, int(Status.FAILS_PARITY), 0)
+        return tf.where(invalid > _ENCRYPTED_SHARE, int(Status.ENCRYPTED), 0)
 
     def _threshold(self, steps: tf.Tensor) -> tf.Tensor:
         """Interpolated between the calibrated lengths; past the longest it grows as a talker's bias would."""
         seconds, values = np.array(sorted((float(s), t) for s, t in self._detector.thresholds.windows.items())).T
         frames = np.arange(self._longest // self._codec.steps_per_frame + 1)
-        table = np.interp(frames / 100, seconds, values) * np.maximum(frames / 100 / seconds[-1], 1)
+        lengths = frames * self._codec.frame_seconds
+        table = np.interp(lengths, seconds, values) * np.maximum(lengths / seconds[-1], 1)
         return tf.gather(tf.constant(table, tf.float32), steps // self._codec.steps_per_frame)
 
     def _score_groups(self, sizes: tf.Tensor, windows_of: Callable, details: bool) -> Outputs:

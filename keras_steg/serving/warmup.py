@@ -1,12 +1,11 @@
 """The requests that TensorFlow Serving runs before it takes traffic."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from keras_steg.codecs.catalogue import G729
-from keras_steg.codecs.g729 import layout
 from keras_steg.presets.detector import Detector
 from keras_steg.serving.contract import DEFAULT, DENSE, DETAILED
 
@@ -30,12 +29,10 @@ def _prediction_log(name: str, signature: str, payload: object) -> bytes:
 def write_warmup(version: Path, name: str, detector: Detector) -> None:
     codec, random = detector.codec, np.random.default_rng(0)
     steps = detector.config.steps or codec.steps(1)
-    # Faint noise for samples: any byte at all would be refused as encrypted.
-    windows = random.integers(256 if codec is G729 else 16, size=(4, steps, *codec.step_shape)).astype(codec.dtype)
-    if codec is G729:
-        fields = layout.unpack(windows)
-        fields[..., layout.FIELDS.index("P0")] = layout.PARITY_OF_P1[fields[..., layout.FIELDS.index("P1")]]
-        windows = layout.pack(fields)
+    # Small random numbers, as any bytes at all would be refused as encrypted
+    frames = random.integers(16, size=(1000, codec.steps_per_frame * math.prod(codec.step_shape))).astype(codec.dtype)
+    frames = frames[codec.valid(frames)]
+    windows = np.resize(frames, (4, steps, *codec.step_shape))
     strings = np.array([window.tobytes() for window in windows], object)
     (version / "assets.extra").mkdir()
     with tf.io.TFRecordWriter(str(version / "assets.extra" / "tf_serving_warmup_requests")) as records:

@@ -12,6 +12,7 @@ from keras_steg.data.clips import Clips
 from keras_steg.layers.backend import ON_TENSORFLOW
 from keras_steg.training.course import Course
 from keras_steg.training.losses import choose_losses
+from keras_steg.training.outputs import pooled_families
 from keras_steg.training.settings import Settings
 from keras_steg.training.teaching import with_teacher
 
@@ -53,9 +54,10 @@ def fit(
 ) -> None:
     """Checkpoints and TensorBoard logs go in `run`. If it holds a checkpoint, training goes on from there."""
     named, loop = isinstance(model.output, dict), loop or Loop(None)
+    families = pooled_families(model)
     with loop.scope():
         model = with_teacher(model, teacher, train) if teacher else model
-        losses, weights = choose_losses(model.output if named else (), train, taught=bool(teacher))
+        losses, weights = choose_losses(model, train, taught=bool(teacher))
         chosen = (losses, weights) if named else (losses["stego"],)
         model.compile(_optimizer(settings), *chosen, jit_compile=settings.xla)
         model.optimizer.build(model.trainable_variables)
@@ -71,7 +73,7 @@ def fit(
 
     def batches(clips: Clips, worker: int = 0) -> Batches:
         targets, seed = list(losses) if named else "stego", settings.seed + (worker << 32)
-        return Batches(clips, settings.seconds, settings.batch_size, targets, settings.stego_share, seed)
+        return Batches(clips, settings.seconds, settings.batch_size, targets, settings.stego_share, seed, families)
 
     if epochs:
         training, steps = partial(batches, train), settings.steps_per_epoch

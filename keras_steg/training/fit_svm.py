@@ -3,6 +3,7 @@
 import numpy as np
 
 from keras_steg.data.clips import Clips
+from keras_steg.data.labels import in_family
 from keras_steg.data.windows import WindowParser
 from keras_steg.errors import InputError
 from keras_steg.models.classical.svm import SvmBaseline
@@ -13,9 +14,10 @@ def fit_svm(model: SvmBaseline, clips: Clips, settings: Settings) -> None:
     """Each method's SVM sees covers and that method's clips: `batch_size` windows of each length."""
     random = np.random.default_rng(settings.seed)
     for method in model.features:
-        if method not in clips.codec.methods:
-            raise InputError(f"{settings.model} looks for {method}, which {clips.codec.name} doesn't carry")
-        own = clips.where(clips.manifest["method"].map(lambda name, m=method: name == "cover" or m in name))
+        sought = in_family(clips.manifest["method"], method)
+        if not sought.any():
+            raise InputError(f"{settings.model} looks for {method}, and the clips hold {', '.join(clips.methods)}")
+        own = clips.where(sought | (clips.manifest["label"] == 0))
         parsers = [WindowParser(own, clips.codec.steps(seconds)) for seconds in settings.seconds]
         batches, labels = zip(*(parser.batch(settings.batch_size, random) for parser in parsers), strict=True)
         model.fit(method, list(batches), np.concatenate([label["stego"] for label in labels]), settings.seed)

@@ -1,6 +1,6 @@
 """Which of a model's outputs are trained, and how."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,6 +8,7 @@ from keras import ops
 
 from keras_steg.data.clips import Clips
 from keras_steg.data.windows import AUXILIARY, EVIDENCE
+from keras_steg.training.outputs import output_names, trained_families
 
 # A window's score sums many steps, so its gradient is far larger and noisier than that of their own labels.
 _WINDOW_WEIGHT = {"frames": 0.15, "samples": 0.01}
@@ -45,10 +46,10 @@ def speech_loss(labels: Any, logits: Any) -> Any:
 
 
 def choose_losses(
-    outputs: Collection[str], clips: Clips, taught: bool = False
+    model: keras.Model, clips: Clips, taught: bool = False
 ) -> tuple[dict[str, Callable], dict[str, float]]:
-    """Losses and their weights by output. A branch for each method is trained in place of the fused score."""
-    windows = [method for method in clips.codec.methods if method in outputs] or ["stego"]
+    """Losses and their weights by output. A branch for each family is trained in place of the fused score."""
+    outputs, windows = output_names(model), trained_families(model, clips) or ["stego"]
     windows += [name for name in outputs if name.endswith(AUXILIARY)]
     losses = {name: keras.losses.BinaryCrossentropy(from_logits=True) for name in windows}
     finest = next((name for name in EVIDENCE if name in outputs), None)

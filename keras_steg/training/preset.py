@@ -10,24 +10,25 @@ import numpy as np
 
 from keras_steg.atomic import staged
 from keras_steg.checks.model.scoring import Scorer
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs.catalogue import CODECS, Codec
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
 from keras_steg.formats.stream import Stream
 from keras_steg.models.registry import architecture
 from keras_steg.presets import config as presets
 from keras_steg.presets.card import write_card
-from keras_steg.presets.config import PresetConfig, Thresholds
+from keras_steg.presets.config import PresetConfig
 from keras_steg.presets.detector import Detector
+from keras_steg.presets.thresholds import Thresholds
 from keras_steg.scanning import calibration
 
 _LOG = logging.getLogger(__name__)
 
 
-def build_model(config: PresetConfig) -> Any:
-    model, codec = architecture(config.builder).build(**config.arguments), CODECS[config.codec]
+def build_model(builder: str, arguments: dict[str, Any], codec: Codec) -> Any:
+    model = architecture(builder).build(**arguments)
     if isinstance(model, keras.Model) and (model.input.dtype, model.input.shape[2:]) != (codec.dtype, codec.step_shape):
-        raise InputError(f"{config.builder} takes {model.input.dtype} {model.input.shape}, which {codec.name} is not")
+        raise InputError(f"{builder} takes {model.input.dtype} {model.input.shape}, which {codec.name} is not")
     return model
 
 
@@ -35,7 +36,7 @@ def load_model(preset: str | Path) -> Any:
     """A preset as a Keras model, to fine-tune or inspect; or an SVM baseline."""
     folder = presets.preset_folder(preset)
     config = presets.read_config(folder)
-    model = build_model(config)
+    model = build_model(config.builder, config.arguments, CODECS[config.codec])
     if isinstance(model, keras.Model):
         model.load_weights(folder / presets.WEIGHTS)
     else:
@@ -65,11 +66,11 @@ def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Pa
         if isinstance(model, keras.Model):
             from keras_steg.training.convert import to_litert  # the one step that needs TensorFlow
 
-            uncompiled = build_model(config)  # leaves the optimizer's state behind
+            # A fresh model leaves the optimizer's state behind.
+            uncompiled = build_model(config.builder, config.arguments, validation.codec)
             uncompiled.set_weights(model.get_weights())
             uncompiled.save_weights(draft / presets.WEIGHTS)
-            (draft / presets.CONVERTED).write_bytes(to_litert(uncompiled))
-            config = replace(config, steps=model.input.shape[1])
+            (draft / presets.CONVERTED).write_bytes(to_litert(uncompiled, config.outputs))
             presets.write_config(draft, config)
             config = replace(config, thresholds=_calibrate(Detector(draft), validation, calibration_clips))
         else:

@@ -10,43 +10,98 @@ import keras
 
 from keras_steg.atomic import write_bytes
 from keras_steg.data.clips import Clips
+from keras_steg.data.labels import families_of
 from keras_steg.errors import InputError
 from keras_steg.layers.backend import ON_TENSORFLOW
 from keras_steg.models.registry import architecture
 from keras_steg.presets.config import PresetConfig, preset_folder, read_config
+from keras_steg.presets.windowing import default_weighting, default_windowing
 from keras_steg.training.fit import CHECKPOINT, Loop, fit
 from keras_steg.training.fit_svm import fit_svm
+from keras_steg.training.outputs import kept_outputs, pooled_families, trained_families
 from keras_steg.training.preset import build_model, load_model, write_preset
 from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
+from keras_steg.training.visibility import check_visible
 
 
 def _has_nonspeech(clips: Clips) -> bool:
     return bool((clips.manifest["content"] == "nonspeech").any())
 
 
-def _describe(settings: Settings, clips: Clips) -> PresetConfig:
-    chosen, arguments = architecture(settings.model), dict(settings.arguments)
+def _storable(value: Any) -> bool:
+    try:
+        json.dumps(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _arguments(settings: Settings, clips: Clips) -> dict[str, Any]:
+    """All of the builder's. The user's come first, then those of the preset to start from, the data's, the defaults."""
+    accepted = inspect.signature(architecture(settings.model).build).parameters
+    if unknown := set(settings.arguments) - set(accepted):
+        raise InputError(f"{settings.model} has no argument {min(unknown)!r}: it takes {', '.join(accepted)}")
+    arguments = {name: one.default for name, one in accepted.items() if _storable(one.default)}
+    if "families" in accepted:
+        arguments["families"] = families_of(clips.methods)
+    if "finds_speech" in accepted and not _has_nonspeech(clips):
+        arguments["finds_speech"] = False  # scanning then asks the shipped preset
     if settings.start_from:
         start = read_config(preset_folder(settings.start_from))
         if start.builder != settings.model:
             raise InputError(f"preset {settings.start_from}: its model is {start.builder}, not {settings.model}")
-        arguments = start.arguments | arguments
-    accepted = inspect.signature(chosen.build).parameters
-    if unknown := set(arguments) - set(accepted):
-        raise InputError(f"{settings.model} has no argument {min(unknown)!r}: it takes {', '.join(accepted)}")
+        arguments |= start.arguments
+        if "families" in start.arguments:
+            added = {name: own for name, own in families_of(clips.methods).items() if name not in start.families}
+            arguments["families"] = start.arguments["families"] | added
+    arguments |= settings.arguments
     if "codec" in accepted:
         arguments["codec"] = clips.codec.name
-    if "finds_speech" in accepted and not settings.start_from and not _has_nonspeech(clips):
-        arguments.setdefault("finds_speech", False)  # scanning then asks the shipped preset
     if "steps" in accepted:
         if len(set(settings.seconds)) > 1:
             raise InputError(f"{settings.model} is trained for one window length, not for {settings.seconds}")
         arguments["steps"] = clips.codec.steps(settings.seconds[0])
-    fields = chosen.fields if clips.codec.name == "g729" else ()
+    return arguments
+
+
+def _fields_read(settings: Settings, clips: Clips) -> tuple[str, ...]:
+    declared = architecture(settings.model).fields
+    fields = declared if declared and clips.codec.fields else clips.codec.fields
     if missing := [name for name in fields if name not in clips.fields]:
         raise InputError(f"{settings.model} needs fields that the files lack: {' '.join(missing)}")
-    recipe = {"training": asdict(settings), "data": clips.recipe}
-    return PresetConfig(clips.codec.name, settings.model, arguments, fields, arguments.get("steps"), recipe)
+    return fields
+
+
+def _describe(model: Any, settings: Settings, arguments: dict[str, Any], clips: Clips) -> PresetConfig:
+    steps, outputs = model.input.shape[1] if isinstance(model, keras.Model) else None, kept_outputs(model, clips)
+    families = trained_families(model, clips)
+    if not families and "timeline" in outputs:
+        unknown = [family for family in families_of(clips.methods) if family not in outputs]
+        raise InputError(f"{settings.model} has no output for {', '.join(unknown)}: give its builder `families`")
+    return PresetConfig(
+        codec=clips.codec.name,
+        builder=settings.model,
+        arguments=arguments,
+        fields=_fields_read(settings, clips),
+        steps=steps,
+        outputs=outputs,
+        families=tuple(families),
+        windowing=default_windowing(clips.codec, steps, outputs),
+        weighting=default_weighting(clips.codec),
+        recipe={"training": asdict(settings), "data": clips.recipe},
+    )
+
+
+def _start_from(preset: str, model: keras.Model) -> None:
+    """A model that has gained a family takes the weights of those layers that kept their names and shapes."""
+    start = load_model(preset)
+    if pooled_families(start) == pooled_families(model):
+        model.set_weights(start.get_weights())
+        return
+    learnt = {layer.name: layer.get_weights() for layer in start.layers}
+    for layer in model.layers:
+        if [values.shape for values in learnt.get(layer.name, ())] == [weight.shape for weight in layer.weights]:
+            layer.set_weights(learnt.get(layer.name, []))
 
 
 def _claim(run: Path, recipe: dict[str, Any]) -> None:
@@ -63,14 +118,17 @@ def train(
 
     Only TensorFlow converts a model for scanning, so under JAX this returns the last checkpoint.
     """
-    run, config, loop = Path(run), _describe(settings, clips), Loop(settings.distribute)
+    run, arguments, loop = Path(run), _arguments(settings, clips), Loop(settings.distribute)
+    keras.utils.set_random_seed(settings.seed)
+    with loop.scope():
+        model = build_model(settings.model, arguments, clips.codec)
+        teacher = load_model(settings.teacher) if settings.teacher else None
+    config = _describe(model, settings, arguments, clips)
+    check_visible(clips, settings.model, config.fields)
     _claim(run, config.recipe)
     if not (preset := run / "preset").exists():
-        keras.utils.set_random_seed(settings.seed)
-        with loop.scope():
-            model, teacher = build_model(config), load_model(settings.teacher) if settings.teacher else None
         if settings.start_from:
-            model.set_weights(load_model(settings.start_from).get_weights())
+            _start_from(settings.start_from, model)
         if isinstance(model, keras.Model):
             fit(model, clips, validation, settings, run, teacher, loop)
             if not ON_TENSORFLOW:

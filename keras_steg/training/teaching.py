@@ -4,17 +4,27 @@ import keras
 from keras import ops
 
 from keras_steg.data.clips import Clips
+from keras_steg.data.labels import variant_columns
 from keras_steg.data.windows import EVIDENCE
 from keras_steg.errors import InputError
+from keras_steg.training.outputs import pooled_families
 
 
 def with_teacher(student: keras.Model, teacher: keras.Model, clips: Clips) -> keras.Model:
     """A model that shares the student's weights, and has the teacher's evidence beside its own."""
-    own, theirs = (model.output if isinstance(model.output, dict) else {} for model in (student, teacher))
-    taught = next((name for name in EVIDENCE if name in own and name in theirs), None)
-    if taught is None or clips.marks is None:
+    studied, known = pooled_families(student), pooled_families(teacher)
+    if not (studied and known) or clips.marks is None:
         raise InputError("a teacher needs clips from `keras-steg dataset`, and two models that give `evidence`")
-    frozen = keras.Model(teacher.input, theirs[taught], name="teacher")
+    if unknown := [family for family in studied if family not in known]:
+        raise InputError(f"the teacher has no output for {unknown[0]}")
+    own, theirs = student.output, teacher.output
+    if "variant_evidence" in own.keys() & theirs.keys() and set(variant_columns(studied)) <= set(
+        variant_columns(known)
+    ):
+        taught, columns = "variant_evidence", [variant_columns(known).index(one) for one in variant_columns(studied)]
+    else:
+        taught, columns = "evidence", [list(known).index(family) for family in studied]
+    frozen = keras.Model(teacher.input, ops.take(theirs[taught], columns, -1), name="teacher")
     frozen.trainable = False  # as an argument, it wouldn't reach the layers
     outputs = {name: output for name, output in own.items() if name not in EVIDENCE}
     return keras.Model(student.input, outputs | {taught: ops.concatenate([own[taught], frozen(student.input)], -1)})

@@ -1,5 +1,7 @@
 """The two laws as `Codec`s. Their RTP payload is that of RFC 3551, section 4.5.14."""
 
+from typing import Any
+
 import numpy as np
 
 from keras_steg.codecs.codec import Codec, register_codec
@@ -20,8 +22,8 @@ class G711Codec(Codec):
     def decode(self, payload: np.ndarray) -> np.ndarray:
         return laws.decode(payload, self.name)
 
-    def valid(self, frames: np.ndarray) -> np.ndarray:
-        return ~looks_random(frames, self.name)
+    def valid(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
+        return ~looks_random(frames, self.name, arrays)
 
 
 def _law(name: str, payload_type: int, suffixes: tuple[str, ...]) -> Codec:

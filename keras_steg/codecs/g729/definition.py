@@ -1,11 +1,12 @@
 """G.729 at 8 kbit/s as a `Codec`. Its RTP payload is that of RFC 3551, section 4.5.6."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from keras_steg.codecs.codec import Codec, Encoder, register_codec
-from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds
+from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds, unpack
 
 _ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
 
@@ -36,8 +37,11 @@ class G729Codec(Codec):
             return name, lambda speech, *steering: encoder.encode(speech, tuning, steering)
         return name, self.encode
 
-    def valid(self, frames: np.ndarray) -> np.ndarray:
-        return parity_holds(frames)
+    def valid(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
+        return parity_holds(frames, arrays)
+
+    def unpack(self, frames: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        return unpack(frames, tuple(names))
 
 
 G729 = register_codec(
@@ -50,6 +54,7 @@ G729 = register_codec(
         suffixes=(".g729", ".g729a", ".g729b", ".729"),
         fields=FIELDS,
         chance_valid=0.5,
+        check_name="parity",
         encoders=tuple(_ENCODER_WEIGHTS),
         methods=("qim", "pitch"),
     )

@@ -1,5 +1,7 @@
 """The 80 bits of a frame (table 8), and the pitch lags they stand for (clause 4.1.3)."""
 
+from typing import Any
+
 import numpy as np
 
 from keras_steg.codecs.g729.tables import MAX_LAG, MIN_LAG
@@ -48,10 +50,15 @@ def pack(fields: np.ndarray) -> np.ndarray:
 PARITY_OF_P1 = (1 ^ np.bitwise_count(np.arange(256) >> 2) & 1).astype(np.int32)
 
 
-def parity_holds(frames: np.ndarray) -> np.ndarray:
+# P0 covers the six highest bits of P1, which end the third byte. P0 itself is bit 5 of the fourth byte.
+_P0_BIT = 1 << 5
+_P0_BY_THIRD_BYTE = (PARITY_OF_P1[np.arange(256) % 64 << 2] * _P0_BIT).astype(np.uint8)
+
+
+def parity_holds(frames: np.ndarray, arrays: Any = np) -> np.ndarray:
     """True for every real frame, for half of all random ones, and never for ten zero bytes."""
-    fields = unpack(frames, ("P1", "P0"))
-    return PARITY_OF_P1[fields[..., 0]] == fields[..., 1]
+    expected = arrays.take(_P0_BY_THIRD_BYTE, arrays.asarray(frames[..., 2], np.int32))
+    return expected == frames[..., 3] & _P0_BIT
 
 
 def _lag_tables() -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ from keras_steg.embed.scheme import Scheme
 class PitchParity(Method):
     name = "pitch-parity"
     family = "pitch"
+    variant = "pitch-parity"  # it and `pitch` move the fractions in opposite directions
     codecs = ("g729",)
     fields = ("P1", "P2")
     bits = 2

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from keras_steg.codecs.catalogue import CODECS, G729
 from keras_steg.models.blocks import CODEWORD_FIELDS, LSF_FIELDS, PITCH_FIELDS
-from keras_steg.models.classical.statistics import conditional, series, transitions
+from keras_steg.models.classical.statistics import codeword_family, conditional, series, transitions
 from keras_steg.models.classical.svm import Features, SvmBaseline
 from keras_steg.models.registry import register
 
@@ -25,14 +24,14 @@ _SS_QCCN, _CCN = Features(_lsf_network, 300), Features(_pitch_network, 100)
 
 @register("ss_qccn", LSF_FIELDS)
 def build_ss_qccn(codec: str = "g729") -> SvmBaseline:
-    return SvmBaseline({CODECS[codec].methods[0]: _SS_QCCN}, codec)
+    return SvmBaseline({codeword_family(codec): _SS_QCCN})
 
 
 @register("ccn", PITCH_FIELDS)
 def build_ccn() -> SvmBaseline:
-    return SvmBaseline({"pitch": _CCN}, G729.name)
+    return SvmBaseline({"pitch": _CCN})
 
 
 @register("ensemble", CODEWORD_FIELDS)
 def build_ensemble() -> SvmBaseline:
-    return SvmBaseline({"qim": _SS_QCCN, "pitch": _CCN}, G729.name)
+    return SvmBaseline({"qim": _SS_QCCN, "pitch": _CCN})

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from keras_steg.codecs.catalogue import CODECS
 from keras_steg.models.blocks import LSF_FIELDS
-from keras_steg.models.classical.statistics import counts, series, transitions
+from keras_steg.models.classical.statistics import codeword_family, counts, series, transitions
 from keras_steg.models.classical.svm import Features, SvmBaseline
 from keras_steg.models.registry import register
 
@@ -20,4 +19,4 @@ def _features(windows: np.ndarray) -> sparse.csr_array:
 
 @register("idc", LSF_FIELDS)
 def build_idc(codec: str = "g729") -> SvmBaseline:
-    return SvmBaseline({CODECS[codec].methods[0]: Features(_features)}, codec)
+    return SvmBaseline({codeword_family(codec): Features(_features)})

@@ -3,9 +3,18 @@
 import numpy as np
 from scipy import sparse
 
+from keras_steg.codecs import CODECS
 from keras_steg.codecs.g729 import layout
+from keras_steg.errors import InputError
 
 Series = tuple[np.ndarray, int]  # [windows, time], and how many values it can take
+
+
+def codeword_family(codec: str) -> str:
+    """What statistics of a codec's codewords are trained to find."""
+    if CODECS[codec].dtype != "uint8":
+        raise InputError(f"the SVM baselines count codewords, which {codec} doesn't have")
+    return "qim" if CODECS[codec].fields else "lsb"
 
 
 def series(windows: np.ndarray, *fields: str) -> list[Series]:

@@ -9,8 +9,6 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from keras_steg.errors import InputError
-
 
 @dataclass(frozen=True)
 class Features:
@@ -21,9 +19,7 @@ class Features:
 class SvmBaseline:
     """With several methods, a window is stego if any of their SVMs says so."""
 
-    def __init__(self, features: Mapping[str, Features], codec: str) -> None:
-        if codec == "pcm16":
-            raise InputError("the SVM baselines count codewords, which 16-bit PCM doesn't have")
+    def __init__(self, features: Mapping[str, Features]) -> None:
         self.features = features
         self.arrays: dict[str, np.ndarray] = {}
 

@@ -21,16 +21,6 @@ def test_fields_are_the_bits_in_order(frames):
     assert np.array_equal(layout.pack(layout.unpack(frames)), frames)
 
 
-@given(any_frames)
-def test_keras_layers_equal_the_parser(frames):
-    from keras_steg.layers import FrameMask, PitchLags, UnpackFrames
-
-    fields = UnpackFrames()(frames)
-    assert np.array_equal(fields, layout.unpack(frames))
-    assert np.array_equal(PitchLags()(fields), layout.lags(frames))
-    assert np.array_equal(FrameMask()(fields)[..., 0], layout.parity_holds(frames))
-
-
 def test_pack_refuses_a_value_that_is_too_wide():
     with pytest.raises(ValueError, match="L0 must be from 0 to 1, not 2"):
         layout.pack(np.full((1, 15), 2))
@@ -64,19 +54,3 @@ def test_encoder_agrees_with_the_reference(data):
     reference = layout.unpack(read_payload(data / "itu/SPEECH.BIT"), ("L1", "P1"))
     ours = layout.unpack(encode(np.fromfile(data / "itu/SPEECH.IN", np.int16)), ("L1", "P1"))
     assert ((ours[: len(reference)] == reference).mean(0) >= [0.48, 0.42]).all()
-
-
-@pytest.mark.skipif(not ffmpeg.available(), reason="needs ffmpeg")
-def test_front_end_rebuilds_what_a_decoder_plays(frames):
-    from scipy.signal import lfilter, lfiltic
-
-    from keras_steg.codecs.g729.linear_prediction import subframe_filters
-    from keras_steg.layers import DecodeLsf, UnpackFrames
-    from keras_steg.layers.g729 import excitation
-
-    fields = UnpackFrames()(frames[None, :200])
-    filters = subframe_filters(DecodeLsf()(fields).numpy()[0])
-    played = np.zeros(10)
-    for a, samples in zip(filters, excitation.rebuild(excitation.decode_subframes(fields))[0].numpy(), strict=True):
-        played = np.r_[played, lfilter([1], a, samples, zi=lfiltic([1], a, played[:-11:-1]))[0]]
-    assert np.corrcoef(played[10:], ffmpeg.decode(frames[:200]))[0, 1] > 0.8

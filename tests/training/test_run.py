@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,7 +16,6 @@ from keras_steg.data import Clips
 from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
 from keras_steg.models import build_cmferm, build_lookup_net
-from keras_steg.presets.config import SHIPPED, read_config, shipped_presets
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import equal_error_accuracy, evaluate
 from keras_steg.training.fit import fit
@@ -44,7 +42,7 @@ def test_the_scripts_train_and_evaluate_the_docs_own_model(dataset, tmp_path, wr
     done = script("train.py", *flags, "--model=mine", "--methods=qim", "--epochs=1", "--steps_per_epoch=150")
     assert done.returncode == 0, done.stderr
     assert list((tmp_path / "run/logs/train").glob("events.*"))
-    assert keras_steg.scan(write("a.g729", frames), preset=tmp_path / "run/preset")[0]["verdict"] != "error"
+    assert keras_steg.scan(write("a.g729", frames), preset=tmp_path / "run/preset")[0]["verdict"] == "clean"
 
     done = script(
         "evaluate.py", f"--data={dataset}", f"--preset={tmp_path}/run/preset", "--preset=g729", f"--out={tmp_path}"
@@ -112,9 +110,9 @@ def test_a_student_follows_its_teacher(clips, tmp_path):
     def evidence(belief):
         keras.utils.set_random_seed(0)
         student, teacher = build_lookup_net(width=8), build_lookup_net(width=2)
-        teacher.get_layer("evidence_out").bias.assign([belief, belief])
+        teacher.get_layer("evidence_out").bias.assign([belief] * 3)
         fit(student, *clips, settings, tmp_path / str(belief), teacher)
-        assert teacher.get_layer("evidence_out").bias.numpy().tolist() == [belief, belief]
+        assert teacher.get_layer("evidence_out").bias.numpy().tolist() == [belief] * 3
         return student(clips[0].windows(100, 60))["evidence"].numpy().mean()
 
     assert evidence(-5) < evidence(5)
@@ -125,7 +123,7 @@ def test_a_student_follows_its_teacher(clips, tmp_path):
 @pytest.mark.parametrize(("student", "teacher"), [(True, True), (True, False), (False, True)])
 def test_a_teacher_need_not_have_the_students_variants(clips, student, teacher):
     model = with_teacher(build_lookup_net(2, variants=student), build_lookup_net(2, variants=teacher), clips[0])
-    losses, _ = choose_losses(model.output, clips[0], taught=True)
+    losses, _ = choose_losses(model, clips[0], taught=True)
     windows, labels = Batches(clips[0], 0.1, 4, list(losses), 0.5, 0)[0]
     name = "variant_evidence" if student and teacher else "evidence"
     assert losses[name] is distillation_loss and model(windows)[name].shape[-1] == 2 * labels[name].shape[-1]
@@ -168,44 +166,3 @@ def test_the_default_scores_alike_under_jax(frames, tmp_path):
 def test_equal_error_accuracy():
     assert equal_error_accuracy(np.arange(10), np.arange(10) + 6) == 80
     assert equal_error_accuracy(np.zeros(10), np.zeros(10)) == 50
-
-
-@pytest.mark.parametrize("name", shipped_presets())
-def test_every_shipped_preset_comes_from_its_flag_file(name):
-    def lines(path):
-        for line in path.read_text().splitlines():
-            yield from lines(ROOT / line[11:]) if line.startswith("--flagfile=") else [line]
-
-    given = dict(line[2:].partition("=")[::2] for line in lines(ROOT / f"experiments/flags/{name}.flags"))
-    trained = read_config(SHIPPED / name).recipe["training"]
-    for key in trained.keys() & given.keys() - {"xla"}:
-        text = f"[{given[key]}]" if key == "seconds" else given[key]
-        assert trained[key] == (text if isinstance(trained[key], str) else json.loads(text))
-    assert "seed" in given and "## Results" in (SHIPPED / name / "README.md").read_text()
-
-
-def test_the_default_preset_is_small():
-    assert sum(path.stat().st_size for path in (SHIPPED / "g729").iterdir()) < 2_000_000
-
-
-def test_damaged_and_newer_presets_are_refused_by_name(tmp_path):
-    folder = shutil.copytree(SHIPPED / "g729", tmp_path / "copy")
-    (folder / "model.tflite").write_bytes(b"other")
-    with pytest.raises(InputError, match=r"copy: model\.tflite doesn't match"):
-        Detector.from_preset(folder)
-    (folder / "config.json").write_text('{"format_version": 2}')
-    with pytest.raises(InputError, match="copy: its format 2 is newer"):
-        Detector.from_preset(folder)
-
-
-@pytest.mark.parametrize(
-    ("windows", "message"),
-    [
-        (np.zeros((1, 100, 10)), r"expected uint8 \[batch, time, 10\], received float64"),
-        (np.zeros((1, 9, 10), np.uint8), "at least 10"),
-        (np.zeros((1, 10, 10), np.uint8), "parity"),
-    ],
-)
-def test_predict_refuses_what_it_cannot_score(windows, message):
-    with pytest.raises(InputError, match=message):
-        Detector.from_preset("g729").predict(windows)

@@ -1,0 +1,45 @@
+import keras
+import numpy as np
+import pytest
+
+from keras_steg import models
+from keras_steg.codecs import g711
+from keras_steg.layers import LogSpectrogram
+from keras_steg.training.preset import load_model
+
+
+def test_cmferm_is_two_networks_and_an_or(frames, stego_frames):
+    model, windows = load_model("cmferm"), frames[:400].reshape(4, 100, 10)
+    cover, stego = model(windows), model(stego_frames[:400].reshape(windows.shape))
+    assert np.array_equal(cover["pitch"], stego["pitch"]) and np.all(stego["qim"] > cover["qim"])
+    assert np.array_equal(stego["stego"] > 0, (stego["qim"] > 0) | (stego["pitch"] > 0))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "order"),
+    [
+        ({}, ["Bidirectional", "Conv1D"]),
+        ({"use_cnn": False}, ["Bidirectional"]),
+        ({"use_lstm": False}, ["Conv1D"]),
+        ({"cnn_first": True}, ["Conv1D", "Bidirectional"]),
+        ({"bidirectional": False}, ["LSTM", "Conv1D"]),
+    ],
+)
+def test_bilstm_cnn_ablations(arguments, order):
+    kinds = dict.fromkeys(type(layer).__name__ for layer in models.build_bilstm_cnn(**arguments).layers)
+    assert [kind for kind in kinds if kind in ("Bidirectional", "LSTM", "Conv1D")] == order
+
+
+@pytest.mark.filterwarnings("ignore:.*(libtensorflow_io|file system plugins)")
+def test_the_stft_and_its_masking_against_tensorflow_io(speech):
+    tfio = pytest.importorskip("tensorflow_io")
+    samples = speech[8000:16000]
+    expected = tfio.audio.spectrogram(samples.astype(np.float32), nfft=160, window=160, stride=80).numpy()[:99]
+    assert np.allclose(LogSpectrogram("pcm16")(samples[None])[0], np.log(expected**2 + 1) / 2, atol=0.02)
+
+    model = models.build_bilstm_cnn("pcmu", masking=20)
+    keras.utils.set_random_seed(0)
+    masking, ones = model.get_layer("masking"), np.ones((8, 99, 81), np.float32)
+    assert 0.5 < np.mean(masking(ones, training=True)) < 1 == np.mean(masking(ones))
+    model.compile("adam", {"stego": keras.losses.BinaryCrossentropy(from_logits=True)})
+    assert np.isfinite(model.train_on_batch(g711.encode(samples, "pcmu").reshape(2, -1), {"stego": np.arange(2.0)}))

@@ -1,0 +1,70 @@
+"""What users stored with a release must open in every later one. Never write the files in tests/stored again."""
+
+import inspect
+import json
+import shutil
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+import keras_steg
+from keras_steg import Detector
+from keras_steg.data import Clips
+from keras_steg.data.shards import CARRIER
+from keras_steg.embed import METHODS, Method, register_method
+from keras_steg.models import ARCHITECTURES
+from keras_steg.presets.config import read_config, write_config
+from keras_steg.presets.migration import _ARGUMENTS
+from keras_steg.presets.windowing import Weighting, Windowing
+from keras_steg.training.preset import load_model
+
+STORED = ROOT / "tests/stored"
+EXPECTED = json.loads((STORED / "expected.json").read_bytes())
+
+
+def test_a_data_set_of_format_1():
+    clips = Clips.from_dataset(STORED / "dataset-1")
+    assert clips.manifest["method"].tolist() == EXPECTED["methods"]
+    assert [int(payload.sum()) for payload in clips.payloads()] == EXPECTED["payload_sums"]
+    assert (clips.marks & CARRIER > 0).sum() == EXPECTED["carriers"]
+
+
+def test_a_preset_of_format_1(write):
+    folder, windows = STORED / "preset-1", Clips.from_dataset(STORED / "dataset-1").windows(100)
+    detector = Detector.from_preset(folder)
+    assert detector.thresholds.stream == EXPECTED["threshold"]
+    for scores in (detector.predict(windows)["stego"], np.asarray(load_model(folder)(windows)["stego"])):
+        assert scores.tolist() == pytest.approx(EXPECTED["scores"], abs=1e-3)
+    assert keras_steg.scan(write("a.g729", windows), preset=folder)[0]["verdict"] == "inconclusive"
+
+
+def test_format_1_is_migrated_with_the_values_of_its_release(tmp_path):
+    config = read_config(STORED / "preset-1")
+    assert config.outputs == ("stego", "qim", "pitch", "rate", "timeline") and config.families == ("qim", "pitch")
+    assert config.windowing == Windowing(200, 20, 10, 10)
+    assert config.weighting == Weighting((-12, -8, -1, 1), 0.6, 12.0)
+    assert config.arguments["width"] == 2 and config.arguments["fine_codes"] is False
+    write_config(folder := shutil.copytree(STORED / "preset-1", tmp_path / "copy"), config)
+    assert json.loads((folder / "config.json").read_bytes())["format_version"] == 2
+    assert read_config(folder) == config
+
+
+@pytest.mark.parametrize("builder", _ARGUMENTS)
+def test_the_migration_leaves_no_argument_to_todays_defaults(builder):
+    assert set(_ARGUMENTS[builder]) == set(inspect.signature(ARCHITECTURES[builder].build).parameters)
+
+
+def test_a_new_family_changes_no_stored_preset(request):
+    request.addfinalizer(lambda: METHODS.pop("a-first"))
+
+    @register_method
+    class First(Method):
+        name, codecs, fields = "a-first", ("g729",), ("L0",)
+        read = write = print
+
+    windows = Clips.from_dataset(STORED / "dataset-1").windows(100)
+    assert np.asarray(load_model(STORED / "preset-1")(windows)["stego"]).tolist() == pytest.approx(
+        EXPECTED["scores"], abs=1e-3
+    )
+    assert Detector.from_preset(STORED / "preset-1").config.families == ("qim", "pitch")
