@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from keras_steg.cli.plugins import import_plugins
+from keras_steg.cli.plugins import add_plugin_option, import_plugins
 from keras_steg.cli.terminal import say
 
 HELP = "write a preset as a SavedModel for TensorFlow Serving"
@@ -12,7 +12,7 @@ HELP = "write a preset as a SavedModel for TensorFlow Serving"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("preset", help="a name or a folder")
     parser.add_argument("folder", type=Path, help="gets the next numbered version; its name is the model's")
-    parser.add_argument("--plugin", action="append", default=[], help="a Python file that registers the preset's model")
+    add_plugin_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
