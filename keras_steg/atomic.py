@@ -1,9 +1,10 @@
 """Outputs appear whole or not at all."""
 
+import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from shutil import rmtree
 from tempfile import TemporaryDirectory
 
 DRAFT_PREFIX = ".partial-"
@@ -11,12 +12,26 @@ DRAFT_PREFIX = ".partial-"
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """Yield a path to write a file or folder at; it becomes `target` if the block succeeds."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=DRAFT_PREFIX) as folder:
+    """Yield a path to write a file or folder at; it becomes `target` if the block succeeds.
+
+    A link stays a link, and a file keeps its mode. A pipe or a device, and a file with several names, can't be
+    replaced without ceasing to be what they are, so the finished draft is copied into them.
+    """
+    before = target.stat() if target.exists() else None
+    is_special = before is not None and not (stat.S_ISREG(before.st_mode) or stat.S_ISDIR(before.st_mode))
+    has_other_names = before is not None and stat.S_ISREG(before.st_mode) and before.st_nlink > 1
+    real = target if is_special else target.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=None if is_special else real.parent, prefix=DRAFT_PREFIX) as folder:
         draft = Path(folder) / target.name
         yield draft
-        draft.replace(target)
+        if is_special or has_other_names:
+            with draft.open("rb") as finished, real.open("wb") as opened:
+                shutil.copyfileobj(finished, opened)
+            return
+        if before:
+            shutil.copymode(real, draft)
+        draft.replace(real)
 
 
 def write_bytes(target: Path, data: bytes) -> None:
@@ -27,4 +42,4 @@ def write_bytes(target: Path, data: bytes) -> None:
 def remove_drafts(folder: Path) -> None:
     """Those that a killed process left."""
     for draft in folder.glob(f"{DRAFT_PREFIX}*"):
-        rmtree(draft, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)

@@ -4,19 +4,20 @@ import argparse
 import io
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import build_captures as build
 import numpy as np
 import soundfile
 
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs import CODECS, g711
 from keras_steg.codecs.g729.encoder import encode
-from keras_steg.codecs.g729.layout import parity_holds
 from keras_steg.errors import InputError
+from keras_steg.formats.events import Audio, Closed, Opened
 from keras_steg.formats.files.codewords import format_codewords
-from keras_steg.formats.reading import read_streams
+from keras_steg.formats.reading import read_events
+from keras_steg.formats.sources import Source
 from keras_steg.formats.speech import read_speech
 
 SPEECH = Path(__file__).parents[1] / "samples" / "speech.flac"
@@ -73,14 +74,17 @@ def damaged(data: bytes, random: np.random.Generator) -> bytes:
 
 def check(name: str, data: bytes, chunk: int) -> None:
     """Whatever a reader lets through must be fit for a model."""
-    try:
-        for stream in read_streams(iter([data[at : at + chunk] for at in range(0, len(data), chunk)]), name):
-            while stream and stream.segments:
-                segment, codec = stream.segments.pop(), CODECS[str(stream.codec)]
-                assert (segment.payload.dtype, segment.payload.shape[1:]) == (codec.dtype, codec.step_shape)
-                assert segment.start >= 0 and (codec.name != "g729" or parity_holds(segment.payload).all())
-    except InputError:
-        pass
+    source, streams = Source(name, iter([data[at : at + chunk] for at in range(0, len(data), chunk)])), {}
+    with suppress(InputError):
+        for event in filter(None, read_events(source)):
+            if isinstance(event, Opened):
+                streams[event.stream_id] = event.stream
+            stream = streams.pop(event.stream_id) if isinstance(event, Closed) else streams[event.stream_id]
+            if isinstance(event, Audio) and not stream.refusal:
+                codec = CODECS[str(stream.codec)]
+                assert (event.payload.dtype, event.payload.shape[1:]) == (codec.dtype, codec.step_shape)
+                assert event.start >= 0 and (not codec.step_shape or codec.valid(event.payload).all())
+        assert not streams
 
 
 def cases(seed: int) -> Iterator[tuple[str, bytes, int]]:

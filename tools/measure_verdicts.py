@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from keras_steg.formats.stream import Segment, Stream, runs
 from prepare_prompts import VOICES, joined_prompts
 from scipy.stats import binomtest
 
@@ -22,7 +23,6 @@ from keras_steg.data.conditions import coloured_noise, rms
 from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.speech import read_speech, to_int16
-from keras_steg.formats.stream import Segment, Stream, runs
 from keras_steg.scanning.inputs import Input
 from keras_steg.scanning.scanner import Scanner
 from keras_steg.scanning.verdict import Verdict

@@ -1,1 +1,6 @@
 """Checks turn the events of a stream into findings and notes. Each has a file, and a place in `CHECKS`."""
+
+from keras_steg.checks.check import CHECKS, Check, Context, Finding, Outcome, Reading, register_check
+from keras_steg.checks.model.check import ModelCheck
+
+__all__ = ["CHECKS", "Check", "Context", "Finding", "ModelCheck", "Outcome", "Reading", "register_check"]

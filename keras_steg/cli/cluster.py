@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keras_steg.outputs.report import Entry
 from keras_steg.presets.config import preset_folder
-from keras_steg.scanning.inputs import Reader
+from keras_steg.scanning.inputs import Reader, file_size
 from keras_steg.scanning.scanner import Scanner
 from keras_steg.workers import run_all
 
@@ -21,7 +21,7 @@ def _scan(paths: Paths, presets: list[str | Path], reader: dict, timelines: bool
 
 
 def _size(path: str | OSError) -> int:
-    return Path(path).stat().st_size if isinstance(path, str) and Path(path).is_file() else 0
+    return file_size(path) or 0
 
 
 def _jobs(paths: Paths) -> Iterator[Paths]:

@@ -1,12 +1,10 @@
 """The command `keras-steg`."""
 
 import argparse
-import os
-import sys
 
 from keras_steg import __version__
 from keras_steg.cli import calibrate, dataset, embed, export, extract, scan
-from keras_steg.cli.terminal import complain, quiet_libraries
+from keras_steg.cli.terminal import complain, describe, discard_output, escape_what_cannot_be_encoded, quiet_libraries
 from keras_steg.errors import InputError
 
 _COMMANDS = (scan, embed, extract, dataset, calibrate, export)
@@ -25,6 +23,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    escape_what_cannot_be_encoded()
     args = _parser().parse_args(argv)
     try:
         with quiet_libraries():
@@ -33,10 +32,10 @@ def main(argv: list[str] | None = None) -> int:
         args.usage_error(str(error))
     except InputError as error:
         complain(str(error))
-    except BrokenPipeError:  # the reader left, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        discard_output()
     except OSError as error:
-        complain(f"{error.filename2 or error.filename}: {error.strerror}" if error.filename else str(error))
+        complain(describe(error))
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 1

@@ -2,17 +2,21 @@
 
 import argparse
 import signal
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from keras_steg.cli.shared_options import add_input_options, add_scheduler_option
-from keras_steg.cli.terminal import progress_bar
+from keras_steg.cli.plugins import add_plugin_option, import_plugins
+from keras_steg.cli.shared_options import add_force_option, add_input_options, add_scheduler_option
+from keras_steg.cli.terminal import complain, describe, discard_output, progress_bar
+from keras_steg.errors import InputError
 
 HELP = "give a verdict on each call in captures, bitstreams and audio files"
 _UNREAD, _FINDING = 1, 3
+_STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 _LONG_SCAN_BYTES, _LONG_SCAN_FILES = 2_000_000, 100
 
 
@@ -26,53 +30,95 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE.html", help="also write a self-contained page")
     add("--save", type=Path, metavar="DIR", help="write each flagged stream's payload there")
     add("--fail-on-stego", action="store_true", help="exit with 3 if anything is flagged")
+    add_force_option(parser)
     add_input_options(parser)
+    add_plugin_option(parser)
     add("--server", metavar="URL", help="have TensorFlow Serving score: http://HOST:8501 or grpc://HOST:8500")
     add("--timeout", type=float, default=60.0, metavar="SECONDS", help="for each request to the server")
     add_scheduler_option(parser)
 
 
 @contextmanager
-def _stopping_on_interrupt(stop: threading.Event) -> Iterator[None]:
-    """The first Ctrl-C ends reading, so that what is known gets printed. A second one ends the program."""
+def _stopping_on_signal(stop: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM ends reading, so that what is known gets printed. A second one ends the program."""
 
     def interrupted(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
         stop.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    before = signal.signal(signal.SIGINT, interrupted)
+    wanted = (number for number in signal.Signals if number.name in _STOPPING_SIGNALS)
+    # One that is ignored, as `nohup` arranges, stays so.
+    before = {
+        number: signal.signal(number, interrupted)
+        for number in wanted
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN
+    }
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
-def run(args: argparse.Namespace) -> int:
-    from keras_steg.cli.cluster import scan_on_cluster
-    from keras_steg.outputs.printers import Csv, JsonLines, Table
-    from keras_steg.outputs.report import Entry, Report
-    from keras_steg.outputs.saving import Saver
-    from keras_steg.scanning.inputs import STANDARD_INPUT, Reader, expand
-    from keras_steg.scanning.scanner import Scanner
-    from keras_steg.serving.client import Server
+class _Output:
+    """Standard output, whose failure must not cost the report, the saved streams or the exit status."""
 
-    paths = list(expand(args.paths))
-    files = [Path(path) for path in paths if isinstance(path, str) and Path(path).is_file()]
-    total, counts = sum(file.stat().st_size for file in files), Counter[str]()
+    def __init__(self, goes_on: bool) -> None:
+        self._goes_on = goes_on
+        self.failed = False
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+            sys.stdout.flush()
+        except OSError as error:
+            if not self._goes_on:
+                raise
+            self.failed = True
+            discard_output()
+            if not isinstance(error, BrokenPipeError):
+                complain(f"standard output: {error.strerror}")
+
+
+def _check_options(args: argparse.Namespace, paths: list[str | OSError]) -> None:
+    from keras_steg.formats.targets import check_target
+    from keras_steg.scanning.inputs import STANDARD_INPUT
+
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise argparse.ArgumentError(None, f"--report takes a name that ends in .html, not {args.report}")
     if args.scheduler and (args.save or args.server or args.join or STANDARD_INPUT in paths):
         raise argparse.ArgumentError(None, "--scheduler can't be combined with --save, --server, --join or -")
+    if args.report:
+        named = ("/dev/stdin" if path == STANDARD_INPUT else path for path in paths if isinstance(path, str))
+        check_target(args.report, [*named, *args.plugin], args.force)
+
+
+def _scan(args: argparse.Namespace, paths: list[str | OSError], counts: Counter[str]) -> bool:
+    """Counts the verdicts as they come. Returns whether all was printed."""
+    from keras_steg.cli.cluster import scan_on_cluster
+    from keras_steg.outputs.printers import Csv, JsonLines, Table
+    from keras_steg.outputs.report import Entry, Report
+    from keras_steg.outputs.saving import Saver
+    from keras_steg.scanning.inputs import STANDARD_INPUT, Reader, file_size
+    from keras_steg.scanning.scanner import Scanner
+    from keras_steg.serving.client import Server
+
+    sizes = {Path(str(path)): size for path in paths if (size := file_size(path)) is not None}
+    total = sum(sizes.values())
+    is_long = STANDARD_INPUT not in paths and (total > _LONG_SCAN_BYTES or len(sizes) > _LONG_SCAN_FILES)
     remote = Server(args.server, args.timeout).scoring if args.server else None
+    report, output = Report() if args.report else None, _Output(bool(args.report or args.save or args.fail_on_stego))
+    reader = Reader(dict(args.payload_type), args.join, lambda done: update(done, total))
     with ExitStack() as stack:
+        stack.enter_context(_stopping_on_signal(reader.stop))
         saver = stack.enter_context(Saver(args.save)) if args.save else None
         scanner = Scanner(args.preset, remote, saver.keep if saver else None)
-        report = Report() if args.report else None
-        long = STANDARD_INPUT not in paths and (total > _LONG_SCAN_BYTES or len(files) > _LONG_SCAN_FILES)
-        update = stack.enter_context(progress_bar("Scanning", long))
-        reader = Reader(dict(args.payload_type), args.join, lambda done: update(done, total))
-        stack.enter_context(_stopping_on_interrupt(reader.stop))
+        update = stack.enter_context(progress_bar("Scanning", is_long))
         printer = JsonLines() if args.jsonl else Csv() if args.csv else Table()
+        with output.writing():
+            printer.begin()
         if args.scheduler:
             entries = scan_on_cluster(args.scheduler, paths, args.preset or [], reader, bool(report))
         else:
@@ -83,8 +129,28 @@ def run(args: argparse.Namespace) -> int:
                 counts[entry.record["verdict"]] += 1
                 if report:
                     report.add(entry)
-            printer.add(entry.record)
-        printer.finish(counts)
-    if report:
-        report.write(args.report, files)
-    return _FINDING if args.fail_on_stego and counts["stego"] else _UNREAD if counts["error"] else 0
+            with output.writing():
+                printer.add(entry.record)
+        with output.writing():
+            printer.finish(counts)
+        if report:
+            report.write(args.report, list(sizes))
+    return not output.failed
+
+
+def run(args: argparse.Namespace) -> int:
+    from keras_steg.scanning.inputs import expand
+
+    import_plugins(args.plugin)
+    paths, counts = list(expand(args.paths)), Counter[str]()
+    _check_options(args, paths)
+    try:
+        is_complete = _scan(args, paths, counts)
+    except (OSError, InputError) as error:
+        if not (args.fail_on_stego and counts["stego"]):
+            raise
+        complain(describe(error) if isinstance(error, OSError) else str(error))
+        return _FINDING
+    if args.fail_on_stego and counts["stego"]:
+        return _FINDING
+    return _UNREAD if counts["error"] or not is_complete else 0

@@ -21,9 +21,3 @@ def scheme_of(args: argparse.Namespace) -> Scheme:
         return Scheme(args.method, args.rate, args.key, colouring)
     except InputError as error:
         raise argparse.ArgumentError(None, str(error)) from None
-
-
-def refuse_overwriting(target: Path, *inputs: Path | None) -> None:
-    for path in inputs:
-        if path and target.exists() and path.exists() and target.samefile(path):
-            raise InputError(f"{target}: is also an input, and would be lost")

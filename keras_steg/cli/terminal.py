@@ -1,5 +1,6 @@
 """Printing. Names from files and captures are never allowed to steer the terminal."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -29,6 +30,21 @@ def progress_bar(description: str, shown: bool = True) -> Iterator[Callable[[int
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
         task = progress.add_task(description, total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total)
+
+
+def escape_what_cannot_be_encoded() -> None:
+    """So that a name in another script doesn't end the program on an output that lacks its letters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def discard_output() -> None:
+    """Once its reader has left, as `head` does."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def describe(error: OSError) -> str:
+    return f"{error.filename2 or error.filename}: {error.strerror}" if error.filename else str(error)
 
 
 def quiet_tensorflow() -> None:

@@ -14,7 +14,7 @@ from keras_steg.data.corpus import validation_talkers, visible_files
 from keras_steg.data.shards import MANIFEST, RECIPE, read_shard
 from keras_steg.embed.method import RESERVED_NAMES
 from keras_steg.errors import InputError
-from keras_steg.formats.reading import read_single_stream
+from keras_steg.formats.reading import read_recording
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class Clips:
             if not (paths := visible_files(Path(folder))):
                 raise InputError(f"{folder}: is empty")
             for path in paths:
-                stream = read_single_stream(path, codec)
-                codec = stream.codec
-                held_fields.append(stream.fields)
+                recording = read_recording(path, codec)
+                codec, missing = str(recording.stream.codec), recording.stream.missing_fields
+                held_fields.append([name for name in CODECS[codec].fields if name not in missing])
                 talker = path.relative_to(folder).with_suffix("").parts[0]
-                for segment in stream.segments:
+                for segment in recording.segments:
                     payloads.append(segment.payload)
                     rows.append({"talker": talker, "source": str(path), "method": method, "length": len(payloads[-1])})
         manifest = pd.DataFrame(rows).assign(content="speech", encoder="given", conditions="plain")

@@ -60,6 +60,7 @@ class Stream:
         start, end: When its first and last packet arrived, in seconds since 1970.
         packets: The numbers of those packets in the capture.
         ssrc: None for media that is not RTP, and where it changes from packet to packet.
+        amid_plain: For a stretch of garbled payloads: the same source sent valid audio before it, and again after it.
         id: No two streams of one process have the same.
     """
 
@@ -76,6 +77,7 @@ class Stream:
     ssrc: int | None = None
     call: Call | None = None
     encryption: Encryption = Encryption.UNKNOWN
+    amid_plain: bool = False
     id: int = field(default_factory=lambda: next(_STREAM_IDS))
 
 
@@ -187,3 +189,9 @@ class Closed:
 
 
 Event = Opened | Described | Audio | Arrived | Stored | Skipped | Lost | Noted | Closed
+
+
+def refused(refusal: str) -> list[Event]:
+    """All the events of a stream about which nothing is known but why it isn't read."""
+    stream = Stream(None, refusal=refusal)
+    return [Opened(stream.id, stream), Closed(stream.id)]

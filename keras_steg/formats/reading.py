@@ -1,73 +1,96 @@
-"""Tells what a file is and hands it to its reader."""
+"""Tells what an input is and hands it to its reader."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import G729
+from keras_steg.codecs import codec_of_suffix
 from keras_steg.errors import InputError
 from keras_steg.formats.captures.capture import read_capture
 from keras_steg.formats.captures.containers import is_capture, read_packets
-from keras_steg.formats.files import audio, bitstream, codewords
-from keras_steg.formats.sources import file_chunks
-from keras_steg.formats.stream import Stream
-from keras_steg.formats.suffixes import AUDIO_SUFFIXES, RAW_CODECS
+from keras_steg.formats.events import Audio, Described, Event, Opened, Stream
+from keras_steg.formats.files import audio, bare, codewords, foreign, frames, serial
+from keras_steg.formats.sources import Source
 
-MAX_FILE_BYTES = 2**30  # of anything but a capture: 18 hours of 16-bit audio
 MAX_TEXT_BYTES = 2**26  # four hours of all 15 fields
-_HEAD_BYTES = 4096
+HEAD_BYTES = 4096
 
 
-def _joined(chunks: Iterable[bytes], limit: int) -> bytes:
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-        if len(data) > limit:
-            raise InputError(f"is larger than the limit of {limit // 2**20} MiB for its kind: split it")
-    return bytes(data)
+def read_events(source: Source, payload_types: Mapping[int, str] | None = None) -> Iterator[Event | None]:
+    """The events of any input; a capture also gives None after each batch of packets.
 
-
-def read_streams(
-    chunks: Iterator[bytes], name: str, payload_types: Mapping[int, str] | None = None, live: bool = False
-) -> Iterator[Stream | None]:
-    """The streams of any input, as `read_capture` gives them. Errors leave the file's name to the caller."""
-    head = b""
-    for chunk in chunks:
-        head += chunk
-        if len(head) >= _HEAD_BYTES or is_capture(head):
-            break
+    An `InputError` leaves the file's name to the caller, and may leave a file's streams open.
+    """
+    head = source.peek(lambda head: len(head) >= HEAD_BYTES or is_capture(head))[:HEAD_BYTES]
+    named_codec = codec_of_suffix(source.suffix)
     if not head:
         raise InputError("is empty")
-    chunks, head, suffix = chain([head], chunks), head[:_HEAD_BYTES], Path(name.lower().removesuffix(".gz")).suffix
     if is_capture(head):
-        yield from read_capture(read_packets(chunks), payload_types, live)
-    elif audio.is_audio(head) or suffix in AUDIO_SUFFIXES:
-        yield from audio.read_audio(_joined(chunks, MAX_FILE_BYTES))
-    elif (codec := RAW_CODECS.get(suffix, G729.name)) != G729.name:
-        yield audio.read_raw(codec, _joined(chunks, MAX_FILE_BYTES))
-    elif bitstream.is_serial(head):
-        yield bitstream.read_serial(_joined(chunks, MAX_FILE_BYTES))
+        yield from read_capture(read_packets(source.chunks()), payload_types, source.live)
+    elif not named_codec and (events := foreign.read_foreign(source, head)):
+        yield from events
+    elif audio.is_audio(head, source.suffix):
+        yield from audio.read_audio(source, head)
+    elif form := bare.bare_sample_format(source):
+        yield from bare.read_bare_samples(source, form)
+    elif serial.is_serial(head):
+        yield from serial.read_serial(source)
     elif codewords.is_text(head):
-        yield codewords.read_codewords(_joined(chunks, MAX_TEXT_BYTES))
-    elif suffix in RAW_CODECS or bitstream.is_frames(head):
-        yield bitstream.read_frames(_joined(chunks, MAX_FILE_BYTES))
+        yield from codewords.read_codewords(source.whole(MAX_TEXT_BYTES))
+    elif codec := named_codec or frames.codec_of_frames(head):
+        yield from bare.read_bare_frames(source, codec)
     else:
         raise InputError("not a capture, G.729, codeword text or audio (name bare G.711 .ulaw or .alaw)")
 
 
-def read_single_stream(path: Path, codec: str | None = None) -> Stream:
-    """The one stream that a file holds, whole."""
+class Segment(NamedTuple):
+    """Frames or samples with no gap between them."""
+
+    start: int  # in steps since the stream began
+    payload: np.ndarray
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A stream with all of its audio in memory."""
+
+    stream: Stream
+    segments: list[Segment]
+
+
+def recordings(events: Iterable[Event | None]) -> list[Recording]:
+    """In the order in which their streams began."""
+    streams: dict[int, Stream] = {}
+    pieces: dict[int, list[list[Audio]]] = defaultdict(list)
+    for event in events:
+        if isinstance(event, Opened | Described):
+            streams[event.stream_id] = event.stream
+        elif isinstance(event, Audio) and len(event.payload):
+            if not event.continues:
+                pieces[event.stream_id].append([])
+            pieces[event.stream_id][-1].append(event)
+
+    def joined(parts: list[Audio]) -> Segment:
+        return Segment(parts[0].start, np.concatenate([part.payload for part in parts]))
+
+    return [Recording(stream, list(map(joined, pieces[stream.id]))) for stream in streams.values()]
+
+
+def read_recording(path: Path, codec: str | None = None) -> Recording:
+    """The one stream that a file or a capture holds, whole. With `codec`, it must be in that one."""
     try:
-        streams = [stream for stream in read_streams(file_chunks(path), path.name) if stream and stream.ended]
-        usable = [stream for stream in streams if not stream.unsupported]
+        found = recordings(read_events(Source.of_file(path)))
+        usable = [recording for recording in found if not recording.stream.refusal]
         if not usable:
-            raise InputError(str(streams[0].unsupported))
+            raise InputError(str(found[0].stream.refusal))
         if len(usable) > 1:
             raise InputError(f"holds {len(usable)} streams, and one was expected (`scan --save` separates them)")
-        if codec and usable[0].codec != codec:
-            raise InputError(f"holds {usable[0].codec}, and {codec} was expected")
+        if codec and usable[0].stream.codec != codec:
+            raise InputError(f"holds {usable[0].stream.codec}, and {codec} was expected")
         if not usable[0].segments:
             raise InputError("holds no speech frames")
     except InputError as error:
@@ -76,8 +99,8 @@ def read_single_stream(path: Path, codec: str | None = None) -> Stream:
 
 
 def read_payload(path: Path, codec: str | None = None) -> np.ndarray:
-    """All the frames or samples of a file's one stream, joined."""
-    stream = read_single_stream(path, codec)
-    if stream.fields != Stream.fields:
-        raise InputError(f"{path}: has only the fields {' '.join(stream.fields)}, and whole frames are needed")
-    return np.concatenate([segment.payload for segment in stream.segments])
+    """All the frames or samples of a file's one stream, joined across any gaps."""
+    recording = read_recording(path, codec)
+    if missing := recording.stream.missing_fields:
+        raise InputError(f"{path}: lacks the fields {' '.join(missing)}, and whole frames are needed")
+    return np.concatenate([segment.payload for segment in recording.segments])

@@ -21,6 +21,7 @@ PACKET = np.dtype(
         ("captured", np.int64),  # bytes of payload that the capture kept
         ("padding", np.int64),  # bytes after the payload, with the one that counts them
         ("index", np.int64),  # its place in the order of sending, which neither wraps around nor starts over
+        ("missed", np.int64),  # how many indexes before it no packet has
     ]
 )
 

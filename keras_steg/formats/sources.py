@@ -1,45 +1,81 @@
-"""Bytes in chunks, from a file that may be gzipped or from a live pipe."""
+"""An input's bytes, from a file or a live pipe, with any compression undone."""
 
+import bz2
 import gzip
-import os
+import io
+import lzma
 import queue
+import sys
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from keras_steg.errors import InputError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 CHUNK_BYTES = 4 * 2**20
-_GZIP = b"\x1f\x8b\x08"
+MAX_SPOOLED_BYTES = 2**32  # of an audio file that is compressed or piped, and so must be copied to be read
+_SPOOLED_IN_MEMORY = 2**25
 _TICK_SECONDS = 0.2
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".xz", ".bz2")
+_READ_ERRORS = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+
+def _decompressed(raw: "io.BufferedReader[Any]") -> io.BufferedIOBase:
+    head = raw.peek(10)
+    return next((opener(raw) for signature, opener in _DECOMPRESSORS.items() if head.startswith(signature)), raw)
+
+
+def _unreadable(error: Exception) -> InputError:
+    return InputError(f"can't be read: {getattr(error, 'strerror', None) or error}")
 
 
 def file_chunks(path: Path) -> Iterator[bytes]:
     chunk = bytearray()
     try:
         with path.open("rb") as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(3).startswith(_GZIP) else raw
-            while piece := file.read1(CHUNK_BYTES):  # read() would drop what came before a cut in a gzip file
+            file = _decompressed(raw)
+            while piece := file.read1(CHUNK_BYTES):  # read() would drop what came before a cut in a compressed file
                 chunk += piece
                 if len(chunk) >= CHUNK_BYTES:
                     yield bytes(chunk)
                     chunk.clear()
-    except (OSError, EOFError, zlib.error) as error:
+    except _READ_ERRORS as error:
         if chunk:
             yield bytes(chunk)
-        raise InputError(f"can't be read: {getattr(error, 'strerror', None) or error}") from None
+        raise _unreadable(error) from None
     yield bytes(chunk)
 
 
 def pipe_chunks(descriptor: int, stop: threading.Event) -> Iterator[bytes]:
     """What has arrived, at once; an empty chunk now and then while nothing does."""
     arrived: queue.Queue[bytes] = queue.Queue(64)
+    failures: list[Exception] = []
 
     def read() -> None:
         try:
-            while piece := os.read(descriptor, 2**16):
-                arrived.put(piece)
+            with io.BufferedReader(io.FileIO(descriptor, closefd=False)) as raw:
+                pipe = _decompressed(raw)
+                while piece := pipe.read1(2**16):
+                    arrived.put(piece)
+        except _READ_ERRORS as error:
+            failures.append(error)
         finally:
             arrived.put(b"")
 
@@ -53,4 +89,87 @@ def pipe_chunks(descriptor: int, stop: threading.Event) -> Iterator[bytes]:
         pieces += [arrived.get() for _ in range(arrived.qsize())]
         yield b"".join(pieces)
         if stopping or pieces[-1:] == [b""]:
-            return
+            break
+    if failures:
+        raise _unreadable(failures[0])
+
+
+@dataclass
+class Source:
+    """Can be read once: as `chunks`, as `pieces`, as a `whole`, or as a `seekable` file."""
+
+    name: str
+    unread: Iterator[bytes]
+    path: Path | None = None  # where the bytes come from, if that is a file
+    live: bool = False
+    on_progress: Callable[[int], None] = lambda size: None  # gets each further piece's size; may raise to stop
+
+    @classmethod
+    def of_file(cls, path: Path, on_progress: Callable[[int], None] = lambda size: None) -> "Source":
+        return cls(path.name, file_chunks(path), path, on_progress=on_progress)
+
+    @property
+    def suffix(self) -> str:
+        """In lower case, and without that of the compression."""
+        name = Path(self.name.lower())
+        return Path(name.stem).suffix if name.suffix in _COMPRESSED_SUFFIXES else name.suffix
+
+    def peek(self, is_enough: Callable[[bytes], bool]) -> bytes:
+        """The first bytes, which can still be read afterwards."""
+        head = b""
+        for chunk in self.unread:
+            head += chunk
+            if is_enough(head):
+                break
+        self.unread = chain([head], self.unread)
+        return head
+
+    def chunks(self) -> Iterator[bytes]:
+        for chunk in self.unread:
+            yield chunk
+            self.on_progress(len(chunk))
+
+    def pieces(self, size: int) -> Iterator[bytes]:
+        """All of that size but the last."""
+        held = b""
+        for chunk in self.unread:
+            held += chunk
+            whole = len(held) // size * size
+            for start in range(0, whole, size):
+                yield held[start : start + size]
+                self.on_progress(size)
+            held = held[whole:]
+        if held:
+            yield held
+            self.on_progress(len(held))
+
+    def _limited(self, limit: int) -> Iterator[bytes]:
+        size = 0
+        for chunk in self.unread:
+            size += len(chunk)
+            if size > limit:
+                raise InputError(f"is larger than the limit of {limit // 2**20} MiB for its kind: split it")
+            yield chunk
+            self.on_progress(0)
+
+    def whole(self, limit: int) -> bytes:
+        data = b"".join(self._limited(limit))
+        self.on_progress(len(data))
+        return data
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The file itself or, if it is compressed or a pipe, a copy without a name. Its reader reports the progress."""
+        try:
+            if self.path and self.path.is_file():
+                with self.path.open("rb") as file:
+                    if _decompressed(file) is file:
+                        yield file
+                        return
+            with SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as copy:
+                for chunk in self._limited(MAX_SPOOLED_BYTES):
+                    copy.write(chunk)
+                copy.seek(0)
+                yield copy
+        except OSError as error:
+            raise _unreadable(error) from None

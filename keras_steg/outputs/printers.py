@@ -6,6 +6,7 @@ import os
 import sys
 from collections import Counter
 
+from keras_steg.outputs.wording import call_in_words, sender_in_words
 from keras_steg.scanning.records import Record
 from keras_steg.text_tables import inert_cell, printable
 
@@ -15,10 +16,14 @@ _VERDICT_WIDTH = 13
 _CSV_COLUMNS = (
     "event", "path", "stream", "start", "first_packet", "last_packet", "call_id", "call_from", "call_to",
     "codec", "frames", "seconds", "verdict", "reason", "score", "method", "rate", "spans",
+    "call_sender", "analysed", "skipped", "lost", "bytes", "notes",
 )  # fmt: skip
 
 
 class JsonLines:
+    def begin(self) -> None:
+        pass
+
     def add(self, record: Record) -> None:
         print(json.dumps(record), flush=True)
 
@@ -27,13 +32,17 @@ class JsonLines:
 
 
 class Csv(JsonLines):
-    def __init__(self) -> None:
+    def begin(self) -> None:
         csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
 
     def add(self, record: Record) -> None:
         flat = record | dict(zip(("first_packet", "last_packet"), record["packets"] or (), strict=False))
         flat |= {f"call_{key}": value for key, value in (record["call"] or {}).items()}
         flat["spans"] = " ".join(f"{start:g}..{end:g}" for start, end in record["spans"])
+        flat |= record["coverage"] or {}
+        sizes = [finding["bytes"] for finding in record["findings"] if finding["bytes"] is not None]
+        flat["bytes"] = max(sizes, default=None)  # several checks may have found the same data
+        flat["notes"] = " ".join(note["kind"] for note in record["notes"])
         cells = (flat.get(column) for column in _CSV_COLUMNS)
         csv.writer(sys.stdout).writerow(
             inert_cell(printable(cell)) if isinstance(cell, str) else cell for cell in cells
@@ -44,6 +53,8 @@ class Csv(JsonLines):
 class Table(JsonLines):
     def __init__(self) -> None:
         self._coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+    def begin(self) -> None:
         print("VERDICT".ljust(_VERDICT_WIDTH) + _ROW.format("CODEC", "SECONDS", "SCORE", "METHOD", "RATE", "INPUT"))
 
     def add(self, record: Record) -> None:
@@ -53,10 +64,8 @@ class Table(JsonLines):
             label = f"\x1b[{_COLOURS[verdict]}m{label}\x1b[0m"
         forms = {"codec": "", "seconds": ".1f", "score": ".1f", "method": "", "rate": ".0%"}
         cells = ["-" if record[key] is None else format(record[key], form) for key, form in forms.items()]
-        call = record["call"] and "call {id}, from {from} to {to}".format_map(record["call"])
-        details = (
-            " " * _VERDICT_WIDTH + printable(line) for line in (record["stream"], call, record["reason"]) if line
-        )
+        lines = (record["stream"], call_in_words(record), sender_in_words(record), record["reason"])
+        details = (" " * _VERDICT_WIDTH + printable(line) for line in lines if line)
         print(label + printable(_ROW.format(*cells, record["path"])), *details, sep="\n", flush=True)
 
     def finish(self, counts: Counter[str]) -> None:

@@ -14,6 +14,7 @@ from keras_steg import __version__
 from keras_steg.atomic import write_bytes
 from keras_steg.checks.model.evidence import BLOCK_FRAMES, Blocks
 from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
+from keras_steg.outputs.wording import sender_in_words
 from keras_steg.presets.config import CONVERTED, WEIGHTS, sha256
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.rates import RATES
@@ -29,14 +30,14 @@ def _text(value: object) -> str:
     return html.escape(printable(str(value)))
 
 
-def _timeline(result: Result) -> str:
+def _timeline(result: Result, record: Record) -> str:
     """Bars of log-likelihood for each second, at the stream's estimated rate or else a middling one."""
     everything = result.analysis.evidence.blocks() if result.analysis else None
     if not everything:
         return ""
     counted, end = everything.near_speech(), int(everything.ends[-1])
     bar = BLOCK_FRAMES * -(-end // (BLOCK_FRAMES * _MOST_BARS))
-    rate = np.abs(RATES - min(result.verdict.rate or 0.3, 0.8)).argmin()
+    rate = np.abs(RATES - min(record["rate"] or 0.3, 0.8)).argmin()
 
     def per_bar(blocks: Blocks, values: np.ndarray) -> np.ndarray:
         return np.bincount(blocks.starts // bar, values, -(-end // bar))
@@ -45,7 +46,7 @@ def _timeline(result: Result) -> str:
     evidence = np.max([per_bar(counted, column) for column in counted.likelihood[..., rate].T], 0)
     heights = _HALF_HEIGHT * np.tanh(evidence / np.maximum(frames, BLOCK_FRAMES) * FRAMES_PER_SECOND / 25)
     shapes = defaultdict(list)
-    for begin, finish in np.array(result.verdict.spans).reshape(-1, 2) * FRAMES_PER_SECOND:
+    for begin, finish in np.array(record["spans"]).reshape(-1, 2) * FRAMES_PER_SECOND:
         shapes["span"].append(f"M{begin:.0f} 0H{finish:.0f}v{2 * _HALF_HEIGHT}H{begin:.0f}z")
     for place in np.flatnonzero(per_bar(everything, everything.frames)):
         kind, height = (
@@ -70,13 +71,15 @@ class Entry:
 
     @classmethod
     def of(cls, result: Result, for_report: bool = False) -> "Entry":
+        record = result.record()
         if not (for_report and result.analysis):
-            return cls(result.record(), "", ())
-        return cls(result.record(), _timeline(result), _preset_rows(result.analysis.scorer.detector))
+            return cls(record, "", ())
+        return cls(record, _timeline(result, record), _preset_rows(result.analysis.scorer.detector))
 
 
 def _article(record: Record, timeline: str) -> str:
     facts = [
+        sender_in_words(record),
         record["stream"] and record["path"],
         record["codec"],
         record["seconds"] is not None and f"{record['seconds']:g} s",
@@ -109,6 +112,13 @@ def _preset_rows(detector: Detector) -> tuple[tuple[str, str], ...]:
     )
 
 
+def _checksum(path: Path) -> str:
+    try:
+        return sha256(path)
+    except OSError as error:
+        return f"can't be read: {error.strerror}"
+
+
 def _rank(record: Record) -> tuple[int, float]:
     return _ORDER.index(record["verdict"]), -(record["score"] or 0)
 
@@ -132,7 +142,6 @@ class Report:
             title = f"<p>{_text('Call {id}, from {from} to {to}'.format_map(call))}</p>" if call else ""
             sections.append(f"<section>{title}{''.join(_article(*entry) for entry in entries)}</section>")
         counts = Counter(record["verdict"] for record, _ in self._entries)
-        unread = {record["path"] for record, _ in self._entries if record["reason"].startswith("can't be read")}
         page = f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -140,10 +149,10 @@ class Report:
 <h1>keras-steg report</h1>
 <p>{", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])}</p>
 <p><small>Red bars speak for embedding and blue ones against it; grey marks what is not speech.
-A flag is evidence, not proof, and “clean” speaks only for QIM, pitch and LSB embedding.</small></p>
+A flag is evidence, not proof, and “clean” speaks only for what its reason names.</small></p>
 {"".join(sections)}
 <h2>Detectors</h2>{_table(("keras-steg", __version__), self._presets)}
-<h2>Inputs</h2>{_table(("File", "SHA-256"), ((file, sha256(file)) for file in inputs if str(file) not in unread))}
+<h2>Inputs</h2>{_table(("File", "SHA-256"), ((file, _checksum(file)) for file in inputs))}
 </html>
 """
         write_bytes(path, page.encode())

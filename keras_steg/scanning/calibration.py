@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_steg.checks.model.evidence import BLOCK_SECONDS, Blocks
+from keras_steg.checks.model.judgement import LEAST_SPEECH_SECONDS, method_scores
 from keras_steg.checks.model.scoring import Analysis, Scorer
 from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
 from keras_steg.errors import InputError
-from keras_steg.formats.stream import Stream
+from keras_steg.formats.events import Audio
 from keras_steg.presets.config import Thresholds
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.rates import RATES
-from keras_steg.scanning.verdict import LEAST_SPEECH_SECONDS, method_scores
 
 DEFAULT_FALSE_ALARM_RATE = 0.005
 PIECE_SECONDS = 10
@@ -33,15 +33,15 @@ class CleanStream:
     blocks: Blocks
 
 
-def analyse(scorer: Scorer, streams: Iterable[Stream]) -> list[Analysis]:
-    """Score whole streams, or a capture's growing ones."""
-    analyses: dict[int, Analysis] = {}
-    for stream in streams:
-        if id(stream) not in analyses:
-            analyses[id(stream)] = Analysis(stream, scorer)
-        analyses[id(stream)].take_segments()
+def analyse(scorer: Scorer, payloads: Iterable[np.ndarray], whole_frames: bool = True) -> list[Analysis]:
+    """Scores each payload as a stream of its own."""
+    analyses = []
+    for payload in payloads:
+        analyses.append(analysis := Analysis(scorer, whole_frames))
+        analysis.add(Audio(0, 0, payload))
+        analysis.finish()
     scorer.flush()
-    return list(analyses.values())
+    return analyses
 
 
 def _clean_rates(streams: list[CleanStream], methods: tuple[str, ...]) -> dict[str, float]:

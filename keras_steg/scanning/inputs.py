@@ -1,6 +1,7 @@
-"""From the paths that a user names to the streams in them."""
+"""From the paths that a user names to the events of the streams in them."""
 
 import os
+import stat
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,9 +12,9 @@ from pathlib import Path
 from keras_steg.errors import InputError
 from keras_steg.formats.captures.capture import read_capture
 from keras_steg.formats.captures.containers import Packets, read_packets
-from keras_steg.formats.reading import read_streams
-from keras_steg.formats.sources import file_chunks, pipe_chunks
-from keras_steg.formats.stream import Stream
+from keras_steg.formats.events import Event
+from keras_steg.formats.reading import read_events
+from keras_steg.formats.sources import Source, file_chunks, pipe_chunks
 
 STANDARD_INPUT = "-"
 
@@ -21,30 +22,61 @@ STANDARD_INPUT = "-"
 @dataclass(frozen=True)
 class Input:
     path: str
-    streams: Iterator[Stream | None]  # raises InputError where reading fails
+    events: Iterable[Event | None]  # None after each batch of a capture; raises InputError where reading fails
     live: bool = False
+    is_interrupted: Callable[[], bool] = lambda: False  # whether reading has stopped before the input's end
 
 
 def _failing(path: str, cause: str) -> Input:
-    def streams() -> Iterator[None]:
+    def events() -> Iterator[None]:
         yield None
         raise InputError(cause)
 
-    return Input(path, streams())
+    return Input(path, events())
+
+
+def status_of(path: str | os.PathLike | OSError) -> os.stat_result | None:
+    """None for a path that can't be looked at. Reading it then gives the error."""
+    with suppress(OSError, ValueError):
+        return None if isinstance(path, OSError) else Path(path).stat()
+    return None
+
+
+def file_size(path: str | OSError) -> int | None:
+    """None for anything but a regular file."""
+    status = status_of(path)
+    return status.st_size if status and stat.S_ISREG(status.st_mode) else None
+
+
+def _files_in(top: str) -> list[str | OSError]:
+    """Linked folders are followed, each folder once, as a link may lead back up."""
+    found: list[str | OSError] = []
+    visited = set()
+    for folder, subfolders, names in os.walk(top, onerror=found.append, followlinks=True):
+        status = status_of(folder)
+        identity = (status.st_dev, status.st_ino) if status else folder
+        if identity in visited:
+            subfolders.clear()
+            continue
+        visited.add(identity)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for path in (str(Path(folder, name)) for name in sorted(names) if not name.startswith(".")):
+            status = status_of(path)
+            is_special = status and not stat.S_ISREG(status.st_mode)  # reading it might never end
+            found.append(
+                OSError(0, "is a pipe, a socket or a device: name it to read it", path) if is_special else path
+            )
+    return found
 
 
 def expand(paths: Iterable[str | os.PathLike]) -> Iterator[str | OSError]:
     """Folders become the files in them, at any depth, without hidden ones."""
-    for path in (os.fsdecode(path) for path in paths):
-        if path == STANDARD_INPUT or not Path(path).is_dir():
+    for path in map(os.fsdecode, paths):
+        status = None if path == STANDARD_INPUT else status_of(path)
+        if status and stat.S_ISDIR(status.st_mode):
+            yield from _files_in(path) or [OSError(0, "the folder holds no files", path)]
+        else:
             yield path
-            continue
-        found: list[str | OSError] = []
-        for folder, subfolders, names in os.walk(path, onerror=found.append):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-            found += [str(file) for file in files if file.is_file() or not file.exists()]
-        yield from found or [OSError(0, "the folder holds no files", path)]
 
 
 def _first_time(path: str) -> float:
@@ -63,6 +95,7 @@ class Reader:
     stop: threading.Event = field(default_factory=threading.Event)  # ends reading early, keeping what is known
     folder: Path = Path()  # where relative paths begin
     _bytes_read: int = 0
+    _has_stopped: bool = False
 
     def inputs(self, paths: Sequence[str | OSError]) -> Iterator[Input]:
         pieces = []
@@ -73,22 +106,27 @@ class Reader:
                 yield _failing(path, "the scan was interrupted before this input and those after it")
                 return
             elif path == STANDARD_INPUT:
-                chunks = pipe_chunks(sys.stdin.fileno(), self.stop)
-                yield Input(path, read_streams(chunks, path, self.payload_types, live=True), live=True)
+                source = Source(path, pipe_chunks(sys.stdin.fileno(), self.stop), live=True)
+                yield Input(path, read_events(source, self.payload_types), live=True)
             elif self.join:
                 pieces.append(path)
             else:
-                yield Input(path, read_streams(self._chunks(path), path, self.payload_types))
+                yield self._input(path, read_events(self._source(path), self.payload_types))
         if pieces:
             yield from self._joined(sorted(pieces, key=_first_time))
 
-    def _chunks(self, path: str) -> Iterator[bytes]:
-        for chunk in file_chunks(self.folder / path):
-            yield chunk
-            self._bytes_read += len(chunk)
-            self.progress(self._bytes_read)
-            if self.stop.is_set():
-                raise InputError("the scan was interrupted before the end of this file")
+    def _input(self, path: str, events: Iterator[Event | None]) -> Input:
+        return Input(path, events, is_interrupted=lambda: self._has_stopped)
+
+    def _source(self, path: str) -> Source:
+        return Source.of_file(self.folder / path, self._advance)
+
+    def _advance(self, size: int) -> None:
+        self._bytes_read += size
+        self.progress(self._bytes_read)
+        if self.stop.is_set():
+            self._has_stopped = True
+            raise InputError("the scan was interrupted before the end of this file")
 
     def _joined(self, paths: list[str]) -> Iterator[Input]:
         failures = []
@@ -96,9 +134,11 @@ class Reader:
         def batches() -> Iterator[Packets]:
             for path in paths:
                 try:
-                    yield from read_packets(self._chunks(path))
+                    yield from read_packets(self._source(path).chunks())
                 except InputError as error:
                     failures.append(_failing(path, str(error)))
+                    if self._has_stopped:
+                        return
 
-        yield Input(paths[0], read_capture(batches(), self.payload_types))
+        yield self._input(paths[0], read_capture(batches(), self.payload_types))
         yield from failures

@@ -1,13 +1,73 @@
 """What a scan gives for each stream."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+from keras_steg.checks import Check, Finding, ModelCheck
 from keras_steg.checks.model.scoring import Analysis
-from keras_steg.formats.stream import Stream
-from keras_steg.scanning.verdict import Verdict, utc
+from keras_steg.codecs import CODECS
+from keras_steg.formats.events import Call, Stream
+from keras_steg.scanning.times import utc
+from keras_steg.scanning.verdict import Coverage, Verdict
+from keras_steg.text_tables import printable
 
 Record = dict[str, Any]
+
+_PREVIEW_CHARACTERS = 60
+_READABLE_KINDS = ("text", "base64", "hex")
+
+
+def _seconds(value: float) -> float:
+    return round(float(value), 3)
+
+
+def _call(call: Call | None) -> dict[str, str | None] | None:
+    return {"id": call.id, "from": call.caller, "to": call.callee, "sender": call.sender} if call else None
+
+
+def _coverage(coverage: Coverage) -> dict[str, Any]:
+    """Rounded so that the parts still add up."""
+    causes = {cause: _seconds(seconds) for cause, seconds in coverage.skipped_because.items() if _seconds(seconds)}
+    skipped = _seconds(sum(causes.values()))
+    analysed = _seconds(max(_seconds(coverage.received) - skipped, 0)) if coverage.analysed else 0.0
+    return {"analysed": analysed, "skipped": skipped, "lost": _seconds(coverage.lost), "skipped_because": causes}
+
+
+def _preview(finding: Finding) -> str | None:
+    readable = next((reading for reading in finding.readings if reading.kind in _READABLE_KINDS), None)
+    if readable is None:
+        return None
+    text = readable.data[: 4 * _PREVIEW_CHARACTERS].decode(errors="backslashreplace")
+    return printable(text[:_PREVIEW_CHARACTERS])
+
+
+def _finding(finding: Finding, stream: Stream) -> dict[str, Any]:
+    start = end = None
+    if stream.start is not None and finding.spans:
+        start, end = utc(stream.start + finding.spans[0][0]), utc(stream.start + finding.spans[-1][1])
+    return {
+        "method": finding.method,
+        "score": round(float(finding.score), 2),
+        "spans": [[_seconds(first), _seconds(last)] for first, last in finding.spans],
+        "start": start,
+        "end": end,
+        "packets": finding.packets and list(map(int, finding.packets)),
+        "bytes": None if finding.size is None else int(finding.size),
+        "rate": finding.rate,
+        "detail": finding.detail,
+        "preview": _preview(finding),
+    }
+
+
+def _union(spans: Iterable[list[float]]) -> list[list[float]]:
+    joined: list[list[float]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1][1] = max(joined[-1][1], end)
+        else:
+            joined.append([start, end])
+    return joined
 
 
 @dataclass(frozen=True)
@@ -15,32 +75,42 @@ class Result:
     path: str
     stream: Stream
     verdict: Verdict
-    analysis: Analysis | None = None
+    checks: tuple[Check, ...] = ()
     event: str = "result"  # or alert
 
     @classmethod
     def error(cls, path: str, cause: str) -> "Result":
         return cls(path, Stream(None), Verdict("error", cause))
 
-    def as_alert(self) -> "Result":
-        return replace(self, event="alert")
+    @property
+    def analysis(self) -> Analysis | None:
+        """The model's evidence, if one read the stream."""
+        return next((check.analysis for check in self.checks if isinstance(check, ModelCheck)), None)
 
     def record(self) -> Record:
         stream, verdict = self.stream, self.verdict
+        codec = None if stream.refusal else CODECS.get(stream.codec or "")
+        coverage = _coverage(verdict.coverage) if codec or verdict.coverage.received else None
+        findings = [_finding(finding, stream) for finding in verdict.findings]
+        with_rate = [finding for finding in findings if finding["rate"] is not None]
+        reasons = [verdict.reason, *(f'it reads "{finding["preview"]}"' for finding in findings if finding["preview"])]
         return {
             "event": self.event,
             "path": self.path,
             "stream": stream.name,
-            "start": None if stream.start is None else utc(stream.start),
+            "start": utc(stream.start),
             "packets": stream.packets and list(stream.packets),
-            "call": stream.call,
+            "call": _call(stream.call),
             "codec": stream.codec,
-            "frames": stream.frames,
-            "seconds": stream.seconds,
+            "frames": codec and int(verdict.coverage.received / codec.frame_seconds + 1e-3),
+            "seconds": coverage and _seconds(coverage["analysed"] + coverage["skipped"]),
             "verdict": verdict.verdict,
-            "reason": f"{verdict.reason}; {stream.note}" if stream.note else verdict.reason,
-            "score": verdict.score,
-            "method": verdict.method,
-            "rate": verdict.rate,
-            "spans": verdict.spans,
+            "reason": "; ".join([*dict.fromkeys(reasons), *(note.detail for note in verdict.notes)]),
+            "score": None if verdict.score is None else round(float(verdict.score), 2),
+            "method": "+".join(dict.fromkeys(finding["method"] for finding in findings if finding["method"])) or None,
+            "rate": max(with_rate, key=lambda finding: finding["score"])["rate"] if with_rate else None,
+            "spans": _union(span for finding in findings for span in finding["spans"]),
+            "coverage": coverage,
+            "findings": findings,
+            "notes": [{"kind": note.kind, "detail": note.detail} for note in verdict.notes],
         }

@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_steg.atomic import staged
 from keras_steg.errors import InputError
-from keras_steg.formats.stream import Stream
+from keras_steg.formats.events import Audio, Stream
 from keras_steg.presets.card import write_card
 from keras_steg.presets.config import CONVERTED, WEIGHTS, Thresholds, write_config
 from keras_steg.scanning import calibration
@@ -29,16 +29,16 @@ def calibrate(
     kept: dict[int, list[list[np.ndarray]]] = defaultdict(list)
     room = _KEPT_BYTES
 
-    def keep(stream: Stream) -> None:
+    def keep(stream: Stream, audio: Audio) -> None:
         nonlocal room
-        for segment in stream.segments if stream.codec == detector.codec.name and room > 0 else ():
-            if not segment.continues or not kept[id(stream)]:
-                kept[id(stream)].append([])
-            kept[id(stream)][-1].append(segment.payload)
-            room -= segment.payload.nbytes
+        if stream.codec == detector.codec.name and not stream.refusal and room > 0:
+            if not audio.continues or not kept[stream.id]:
+                kept[stream.id].append([])
+            kept[stream.id][-1].append(audio.payload)
+            room -= audio.payload.nbytes
 
-    scanner = Scanner(preset, on_segments=keep)
-    (scorer,) = scanner.scorers.values()
+    scanner = Scanner(preset, on_audio=keep)
+    (scorer,) = scanner.scorers.by_codec.values()
     detector, clean, flagged = scorer.detector, [], []
     for result in scanner.results(inputs):
         if result.verdict.verdict == "error":

@@ -1,23 +1,36 @@
-"""The rules that turn a stream's evidence into a verdict."""
+"""The rules that turn a stream's account, and what its checks made of it, into a verdict."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 
-import numpy as np
-
-from keras_steg.checks.model import statistics
-from keras_steg.checks.model.evidence import Blocks
-from keras_steg.checks.model.scoring import Analysis
-from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
-from keras_steg.presets.config import Thresholds
+from keras_steg.checks import Finding, Outcome
+from keras_steg.formats.events import Note, Stream
+from keras_steg.scanning.account import Account
+from keras_steg.scanning.times import utc
 
 MAX_LOSS = 0.1
-LEAST_ANALYSED_SHARE = 0.6
-LEAST_SPEECH_SECONDS = {"stego": 0.3, "clean": 1.5}
-_VISIBLE_MARGIN = 2.0  # times the threshold: at the threshold itself, such a rate would be missed half of the time
-_SECOND_METHOD_SHARE = 0.15  # of the first's score; below it, one method is only the other's side effect
-_JOINED_GAP_SECONDS = 2.0
+LEAST_ANALYSED_SHARE = 0.95
+SHORTEST_SECONDS = 1.5
 _SPANS_IN_WORDS = 3
+_ROUNDING_SECONDS = 1e-6
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """In seconds. `analysed` and `skipped` add up to what was received; what was `lost` never arrived."""
+
+    analysed: float = 0.0
+    skipped_because: dict[str, float] = field(default_factory=dict)  # the largest first
+    lost: float = 0.0
+
+    @property
+    def skipped(self) -> float:
+        return sum(self.skipped_because.values())
+
+    @property
+    def received(self) -> float:
+        return self.analysed + self.skipped
 
 
 @dataclass(frozen=True)
@@ -25,96 +38,87 @@ class Verdict:
     verdict: str
     reason: str
     score: float | None = None
-    method: str | None = None
-    rate: float | None = None
-    spans: list[list[float]] = field(default_factory=list)
+    coverage: Coverage = field(default_factory=Coverage)
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[Note, ...] = ()
+    preset: str | None = None
 
 
-def utc(seconds: float) -> str | None:
-    try:
-        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
-    except OverflowError:
-        return None
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _coverage(account: Account, outcome: Outcome) -> Coverage:
+    """`outcome` is that of the check that analysed most. What it doesn't account for counts as skipped too."""
+    skipped = defaultdict(float, account.skipped)
+    for cause, seconds in outcome.skipped.items():
+        skipped[cause] += seconds
+    unaccounted = account.handed_on - outcome.analysed - sum(outcome.skipped.values())
+    skipped["unscored audio" if outcome.preset else "audio that no model reads"] += unaccounted
+    largest_first = sorted(skipped.items(), key=lambda item: -item[1])
+    causes = {cause: float(seconds) for cause, seconds in largest_first if seconds > _ROUNDING_SECONDS}
+    return Coverage(float(outcome.analysed), causes, float(account.lost))
 
 
-def method_scores(
-    blocks: Blocks, methods: tuple[str, ...], clean_rates: dict[str, float], whole: bool = False
-) -> list[float]:
-    """Of the strongest stretch or, with `whole`, of all blocks together."""
-    likelihood = blocks.likelihood.sum(0, keepdims=True) if whole else blocks.likelihood
-    return [statistics.score(likelihood[:, n], clean_rates[name]) for n, name in enumerate(methods)]
+def _listed(items: Iterable[str]) -> str:
+    *others, last = dict.fromkeys(items)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
-def _describe(analysis: Analysis, part: Blocks) -> str:
-    begin, end = part.starts[0] / FRAMES_PER_SECOND, part.ends[-1] / FRAMES_PER_SECOND
-    if analysis.stream.start is None:
-        return f"{begin:g} to {end:g} s"
-    packets = f"packets {part.packets[:, 0].min()} to {part.packets[:, 1].max()}"
-    return f"{begin:g} to {end:g} s (from {utc(analysis.stream.start + begin)}, {packets})"
+def _skipped_in_words(coverage: Coverage) -> str:
+    return ", ".join(f"{seconds:.2f} s of {cause}" for cause, seconds in coverage.skipped_because.items())
 
 
-def _finding(analysis: Analysis, blocks: Blocks, scores: list[float], thresholds: Thresholds) -> Verdict:
-    flagged, names, rate = np.zeros(len(blocks), bool), [], None
-    for column, (name, score) in enumerate(zip(analysis.scorer.methods, scores, strict=True)):
-        if score >= max(thresholds.stream, _SECOND_METHOD_SHARE * max(scores)):
-            spans = statistics.spans(blocks.likelihood[:, column], thresholds.clean_rates[name], thresholds.stream)
-            names.append(name)
-            for span in spans:
-                flagged[span.first : span.end] = True
-            if score == max(scores) and analysis.scorer.estimates_rate:
-                rate = round(statistics.estimated_rate(np.sum([span.likelihood for span in spans], 0)), 2)
-    places = np.flatnonzero(flagged)
-    gaps = blocks.starts[places[1:]] - blocks.ends[places[:-1]] > _JOINED_GAP_SECONDS * FRAMES_PER_SECOND
-    parts = [blocks[part] for part in np.split(places, np.flatnonzero(gaps) + 1)]
-    where = ", ".join(_describe(analysis, part) for part in parts[:_SPANS_IN_WORDS])
-    more = f" and {len(parts) - _SPANS_IN_WORDS} more" if len(parts) > _SPANS_IN_WORDS else ""
-    method = None if names == ["stego"] else "+".join(names)
-    times = [[int(part.starts[0]) / FRAMES_PER_SECOND, int(part.ends[-1]) / FRAMES_PER_SECOND] for part in parts]
-    return Verdict(
-        "stego", f"signs of {method or 'embedding'} at {where}{more}", round(max(scores), 2), method, rate, times
-    )
+def _finding_in_words(finding: Finding, stream: Stream) -> str:
+    if not finding.spans:
+        return finding.detail
+    spans = ", ".join(f"{round(start, 2):g} to {round(end, 2):g} s" for start, end in finding.spans[:_SPANS_IN_WORDS])
+    more = f" and {len(finding.spans) - _SPANS_IN_WORDS} more" if len(finding.spans) > _SPANS_IN_WORDS else ""
+    places = [f"from {utc(stream.start + finding.spans[0][0])}"] if stream.start is not None else []
+    places += ["packets {} to {}".format(*finding.packets)] if finding.packets else []
+    return f"{finding.detail} at {spans}{more}" + (f" ({', '.join(places)})" if places else "")
 
 
-def _doubt(analysis: Analysis, analysed: float, speech: float) -> str | None:
+def _doubt(account: Account, coverage: Coverage, outcomes: Sequence[Outcome]) -> str | None:
     """Why finding nothing doesn't make the stream clean."""
-    received, lost = (analysis.stream.frames or 0) / FRAMES_PER_SECOND, analysis.stream.lost / FRAMES_PER_SECOND
+    received, lost = coverage.received, coverage.lost
+    if account.was_interrupted:
+        return f"reading stopped after {received:.1f} s of it"
     if lost > MAX_LOSS * (received + lost):
-        return f"heavy loss: {lost / (received + lost):.0%} of the frames are missing or damaged"
-    if received < LEAST_SPEECH_SECONDS["clean"]:
-        return f"too short: {received:g} s, and a verdict takes {LEAST_SPEECH_SECONDS['clean']:g} s of speech"
-    if analysed < LEAST_ANALYSED_SHARE * received:
-        return f"too broken up: only {analysed:.1f} of {received:.1f} s could be analysed"
-    if speech < LEAST_SPEECH_SECONDS["clean"]:
-        return f"too little speech: {speech:.1f} of {received:.1f} s; the rest is silence, noise, tones, fax or music"
-    return None
+        return f"heavy loss: {lost / (received + lost):.0%} of the audio is missing"
+    if received < SHORTEST_SECONDS - _ROUNDING_SECONDS:
+        return f"too short: {round(received, 2):g} s, and a verdict takes {SHORTEST_SECONDS:g} s of speech"
+    doubts = [outcome.doubt for outcome in outcomes if outcome.doubt]
+    if coverage.analysed < LEAST_ANALYSED_SHARE * received - _ROUNDING_SECONDS:
+        analysed = f"only {coverage.analysed:.1f} of {received:.1f} s could be analysed"
+        doubts.append(f"{analysed} (skipped: {_skipped_in_words(coverage)})")
+    return "; ".join(doubts) or None
 
 
-def judge(analysis: Analysis, thresholds: Thresholds) -> Verdict:
-    if analysis.failure:
-        return Verdict("error", analysis.failure)
-    everything, methods = analysis.evidence.blocks(), analysis.scorer.methods
-    blocks = everything.near_speech().less(thresholds.allowance)
-    speech, score = blocks.speech.sum() / FRAMES_PER_SECOND, None
-    if speech >= LEAST_SPEECH_SECONDS["stego"]:
-        scores = method_scores(blocks, methods, thresholds.clean_rates)
-        if max(scores) >= thresholds.stream:
-            return _finding(analysis, blocks, scores, thresholds)
-        score = round(max(scores), 2)
-    if doubt := _doubt(analysis, everything.frames.sum() / FRAMES_PER_SECOND, speech):
-        return Verdict("inconclusive", doubt, score)
+def _decide(account: Account, coverage: Coverage, outcomes: Sequence[Outcome]) -> tuple[str, str]:
+    """The verdict of a stream without findings, and its reason."""
+    sought = [check.looks_for for check in account.checks if check.looks_for]
+    if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
+        return "error", failures[0]
+    if refusals := list(filter(None, [account.stream.refusal, *(outcome.refusal for outcome in outcomes)])):
+        checked = f"; the checks that need no model found no {_listed(sought)}" if sought and account.has_data else ""
+        return "unsupported", refusals[0] + checked
+    if doubt := _doubt(account, coverage, outcomes):
+        return "inconclusive", doubt
+    ruled_out = ", and ".join(outcome.ruled_out for outcome in outcomes if outcome.ruled_out) or "nothing"
+    reason = f"{ruled_out}, in {coverage.analysed:.1f} s"
+    reason += f"; no sign of {_listed(sought)}" if sought else ""
+    reason += f"; not analysed: {_skipped_in_words(coverage)}" if coverage.skipped_because else ""
+    return "clean", reason
 
-    shown, margin, allowed = [], _VISIBLE_MARGIN * thresholds.stream, thresholds.allowance * blocks.frames.sum()
-    for column, name in enumerate(methods):
-        rate = statistics.lowest_visible_rate(
-            blocks.likelihood[:, column], thresholds.clean_rates[name], margin, allowed
-        )
-        label = "embedding" if name == "stego" else name
-        if rate is None:
-            cause = "noise hides the lowest bit" if name == "lsb" else "too little of the speech holds evidence"
-            return Verdict("inconclusive", f"even full-rate {label} can't be ruled out: {cause}", score)
-        shown.append(
-            f"{label} at a rate of {rate:.0%} or more" if analysis.scorer.estimates_rate else f"sign of {label}"
-        )
-    seconds = blocks.frames.sum() / FRAMES_PER_SECOND
-    return Verdict("clean", f"no {', and no '.join(shown)}, in {seconds:.1f} s of speech and pauses", score)
+
+def judge(account: Account, outcomes: Sequence[Outcome]) -> Verdict:
+    main = max(outcomes, key=lambda outcome: (outcome.analysed, outcome.preset is not None), default=Outcome())
+    coverage = _coverage(account, main)
+    findings = tuple(finding for outcome in outcomes for finding in outcome.findings)
+    notes = dict(account.notes)
+    for note in (note for outcome in outcomes for note in outcome.notes):
+        notes.setdefault(note.kind, note)
+    score: float | None
+    if findings:
+        verdict, reason = "stego", "; ".join(_finding_in_words(finding, account.stream) for finding in findings)
+        score = max(finding.score for finding in findings)
+    else:
+        (verdict, reason), score = _decide(account, coverage, outcomes), main.score
+    return Verdict(verdict, reason, score, coverage, findings, tuple(notes.values()), main.preset)

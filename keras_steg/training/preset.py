@@ -13,7 +13,6 @@ from keras_steg.checks.model.scoring import Scorer
 from keras_steg.codecs.catalogue import CODECS, Codec
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
-from keras_steg.formats.stream import Stream
 from keras_steg.models.registry import architecture
 from keras_steg.presets import config as presets
 from keras_steg.presets.card import write_card
@@ -49,8 +48,8 @@ def _calibrate(detector: Detector, validation: Clips, most: int) -> Thresholds:
     covers = validation.where(validation.manifest["label"] == 0)
     covers = covers.where(covers.manifest.index % -(-len(covers.manifest) // most) == 0)
     scorer, payloads, rate = Scorer(detector), covers.payloads(), calibration.DEFAULT_FALSE_ALARM_RATE
-    streams = [replace(Stream.whole(covers.codec.name, payload), fields=covers.fields) for payload in payloads]
-    analyses = zip(covers.manifest["talker"], calibration.analyse(scorer, streams), strict=True)
+    whole_frames = set(covers.codec.fields) <= set(covers.fields)
+    analyses = zip(covers.manifest["talker"], calibration.analyse(scorer, payloads, whole_frames), strict=True)
     clean = [calibration.CleanStream(talker, analysis.evidence.blocks()) for talker, analysis in analyses]
     thresholds = calibration.stream_thresholds(clean, scorer.methods, rate, settle=True)
     if thresholds.false_alarm_rate > rate:

@@ -26,37 +26,16 @@ from build_captures import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
+from summaries import assert_whole, read, summarise
 
 from keras_steg.codecs import g711
 from keras_steg.errors import InputError
 from keras_steg.formats.captures import capture
-from keras_steg.formats.reading import read_streams
-from keras_steg.formats.sources import file_chunks
+from keras_steg.formats.events import Call
+from keras_steg.formats.reading import read_events
+from keras_steg.formats.sources import Source, file_chunks
 
 V6 = ("2001:db8::1", 20000), ("2001:db8::2", 30000)
-
-
-def read(data, chunk=2**20, **options):
-    chunks = (data[at : at + chunk] for at in range(0, len(data), chunk))
-    return list({id(s): s for s in read_streams(chunks, "x", **options) if s}.values())
-
-
-def stretches(stream):
-    """The position and bytes of each run without a gap."""
-    joined = []
-    for segment in stream.segments:
-        if segment.continues:
-            joined[-1] = (joined[-1][0], joined[-1][1] + segment.payload.tobytes())
-        else:
-            joined.append((segment.start, segment.payload.tobytes()))
-    return joined
-
-
-def assert_whole(data, sent, **options):
-    (stream,) = read(data, **options)
-    assert stretches(stream) == [(0, sent.tobytes())] and stream.lost == 0
-    assert stream.frames == sent.size // (10 if sent.ndim == 2 else 80)
-    return stream
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +91,7 @@ def test_links_and_tunnels(sent, layer, ends):
     link, wrap = LAYERS[layer]
     stream = assert_whole(pcap([(time, wrap(udp(packet, *ends))) for time, packet in packetise(sent)], link), sent)
     hosts = "192.0.2.1:20000 > 192.0.2.2:30000" if ends[0] == CALLER else "[2001:db8::1]:20000 > [2001:db8::2]:30000"
-    assert (stream.name, stream.packets) == (f"{hosts} 0x0000729b", (1, 300))
+    assert (stream.stream.name, stream.stream.packets) == (f"{hosts} 0x0000729b", (1, 300))
 
 
 @pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
@@ -130,15 +109,15 @@ def test_wireshark_reads_our_test_packets_alike(sent, write):
 @pytest.mark.parametrize("nano", [False, True])
 def test_pcap_forms(sent, order, nano):
     packets = on_ethernet(packetise(sent, start=START + 0.25))
-    assert assert_whole(pcap(packets, order=order, nano=nano), sent).start == START + 0.25
+    assert assert_whole(pcap(packets, order=order, nano=nano), sent).stream.start == START + 0.25
 
 
 @pytest.mark.parametrize("order", "<>")
 def test_pcapng_with_several_interfaces(sent, order):
     raw = [(time, udp(packet, *V6)) for time, packet in packetise(sent[::-1], start=START + 0.5)]
     first, second = read(pcapng([(1, on_ethernet(packetise(sent))), (101, raw)], order))
-    assert (stretches(first), first.start) == ([(0, sent.tobytes())], START)
-    assert (stretches(second), second.start) == ([(0, sent[::-1].tobytes())], START + 0.5)
+    assert (first.stretches, first.stream.start) == ([(0, sent.tobytes())], START)
+    assert (second.stretches, second.stream.start) == ([(0, sent[::-1].tobytes())], START + 0.5)
 
 
 def test_gzip_is_told_by_content(sent, write):
@@ -161,17 +140,17 @@ def test_reordering_duplicates_and_wrap_around(sent, seed, first, chunk):
 @given(lost=st.sets(st.integers(1, 298), max_size=40), chunk=st.integers(200, 9000))
 def test_nothing_is_joined_across_loss(sent, lost, chunk):
     packets = [packet for number, packet in enumerate(on_ethernet(packetise(sent))) if number not in lost]
-    (stream,) = read(pcap(packets), chunk)
-    assert (stream.frames, stream.lost) == (600 - 2 * len(lost), 2 * len(lost))
-    assert all(sent[start:].tobytes().startswith(data) for start, data in stretches(stream))
-    assert len(stretches(stream)) == 1 + len({number for number in lost if number - 1 not in lost})
+    (stream,) = read(pcap(packets), chunk=chunk)
+    assert (stream.seconds, stream.lost) == pytest.approx((6 - len(lost) / 50, len(lost) / 50))
+    assert all(sent[start:].tobytes().startswith(data) for start, data in stream.stretches)
+    assert len(stream.stretches) == 1 + len({number for number in lost if number - 1 not in lost})
 
 
 def test_a_very_late_packet_is_counted_once(sent):
     packets = on_ethernet(packetise(sent))
     packets[50] = (packets[50][0] + 1, packets[50][1])
     (stream,) = read(pcap(sorted(packets)))
-    assert (stream.frames, stream.lost) == (600, 0)
+    assert (stream.seconds, stream.lost) == (6, 0)
 
 
 def test_duplicates_that_come_seconds_later(sent):
@@ -182,7 +161,7 @@ def test_duplicates_that_come_seconds_later(sent):
 def test_a_sender_that_starts_over_with_new_audio(frames):
     packets = packetise(frames[:300]) + packetise(frames[300:600], sequence=20, timestamp=3200, start=START + 3)
     (stream,) = read(pcap(on_ethernet(packets)))
-    assert stretches(stream) == [(0, frames[:300].tobytes()), (300, frames[300:600].tobytes())] and not stream.lost
+    assert stream.stretches == [(0, frames[:300].tobytes()), (300, frames[300:600].tobytes())] and not stream.lost
 
 
 def test_silence_suppression_events_and_comfort_noise(sent):
@@ -194,8 +173,8 @@ def test_silence_suppression_events_and_comfort_noise(sent):
     packets += [(START + 3, rtp(b"\1\x0a\0\xa0", 103 + n, 24000, kind=101)) for n in range(3)]
     packets += packetise(sent[300:], sequence=106, timestamp=24000, start=START + 3)
     (stream,) = read(pcap(on_ethernet(packets)))
-    assert stretches(stream) == [(0, sent[:101].tobytes()), (200, sent[200:].tobytes())]
-    assert (stream.frames, stream.lost) == (501, 0)
+    assert stream.stretches == [(0, sent[:101].tobytes()), (200, sent[200:].tobytes())]
+    assert (stream.seconds, stream.lost) == (5.01, 0)
 
 
 def test_dns_rtcp_and_quoted_rtp_are_not_streams(sent):
@@ -206,24 +185,26 @@ def test_dns_rtcp_and_quoted_rtp_are_not_streams(sent):
         others = [udp(query, target=(CALLEE[0], port)) for port in (53, 5300)]
         others += [udp(report), udp(random.bytes(60)), ip(b"\3\3" + bytes(6) + udp(packet), protocol=1)]
         packets += [(time, ethernet(other)) for other in others]
-    assert_whole(pcap(sorted(packets)), sent)
+    call, *others = read(pcap(sorted(packets)))
+    assert call.stretches == [(0, sent.tobytes())] and others
+    assert all("not RTP" in other.stream.refusal for other in others)
 
 
 def test_undecoded_packets_are_reported(sent):
-    odd = [ethernet(ip(bytes(40), flags=0x2000))] * 2 + [ethernet(ip(bytes(40), protocol=50))]
+    odd = [ethernet(ip(bytes(40), flags=0x2000 + at)) for at in (0, 5)] + [ethernet(ip(bytes(40), protocol=50))]
     _, rest = read(pcap(on_ethernet(packetise(sent)) + [(START + 9, packet) for packet in odd]))
-    assert rest.unsupported == "3 of 303 packets were not decoded: 2 IP fragments, 1 with unknown layers"
-    assert "no RTP stream" in read(pcap([]))[0].unsupported
+    assert rest.stream.refusal == "3 of 303 packets were not decoded: 2 IP fragments, 1 with unknown layers"
+    assert "no RTP stream" in read(pcap([]))[0].stream.refusal
 
 
 def test_sdp_names_the_call_and_its_payload_types(sent):
     media = on_ethernet(packetise(sent, 97)) + on_ethernet(packetise(sent, 97, ssrc=2), CALLEE, CALLER)
     offer = [(START - 1, sip("INVITE sip:b SIP/2.0", "id-7", "ann", CALLER, "97 G729a/8000"))]
     streams = read(pcap(offer + sorted(media)))
-    assert [(stream.codec, stream.frames) for stream in streams] == [("g729", 600)] * 2
-    call = {"id": "id-7", "from": "<sip:ann@example.com>", "to": "<sip:desk@example.com>"}
-    assert streams[0].call == streams[1].call == call
-    assert "--payload-type 97=" in read(pcap(media[:300]))[0].unsupported
+    assert [(stream.stream.codec, stream.seconds) for stream in streams] == [("g729", 6)] * 2
+    parties = "id-7", "<sip:ann@example.com>", "<sip:desk@example.com>"
+    assert [stream.stream.call for stream in streams] == [Call(*parties, "caller"), Call(*parties, "callee")]
+    assert "--payload-type 97=" in read(pcap(media[:300]))[0].stream.refusal
     assert_whole(pcap(media[:300]), sent, payload_types={97: "g729"})
 
 
@@ -232,7 +213,10 @@ def test_a_later_call_on_the_same_ports_keeps_its_own_name(sent):
     for number, rtpmap in enumerate(("97 G729/8000", "97 opus/48000/2")):
         packets.append((START + 10 * number, sip("INVITE sip:b SIP/2.0", f"id-{number}", "a", CALLEE, rtpmap)))
         packets += on_ethernet(packetise(sent, 97, ssrc=number, start=START + 10 * number))
-    assert [(stream.call["id"], stream.codec) for stream in read(pcap(packets))] == [("id-0", "g729"), ("id-1", "opus")]
+    assert [(stream.stream.call.id, stream.stream.codec) for stream in read(pcap(packets))] == [
+        ("id-0", "g729"),
+        ("id-1", "opus"),
+    ]
 
 
 def test_a_change_of_codec_gives_one_part_each(sent, speech):
@@ -240,8 +224,13 @@ def test_a_change_of_codec_gives_one_part_each(sent, speech):
     packets = packetise(sent) + packetise(codes, 8, sequence=300, timestamp=48000, start=START + 6)
     packets += packetise(codes, 9, sequence=400, timestamp=64000, start=START + 8)
     first, second, third = read(pcap(on_ethernet(packets)))
-    assert (stretches(first), stretches(second)) == ([(0, sent.tobytes())], [(0, codes.tobytes())])
-    assert (second.codec, second.packets, third.codec, bool(third.unsupported)) == ("pcma", (301, 400), "g722", True)
+    assert (first.stretches, second.stretches) == ([(0, sent.tobytes())], [(0, codes.tobytes())])
+    assert (second.stream.codec, second.stream.packets, third.stream.codec, bool(third.stream.refusal)) == (
+        "pcma",
+        (301, 400),
+        "g722",
+        True,
+    )
 
 
 @pytest.mark.parametrize("tag", [0, 4, 10, 16])
@@ -252,31 +241,32 @@ def test_ciphertext_is_never_handed_to_a_model(sent, speech, kind, size, tag, cl
     payload = sent if kind == 18 else g711.encode(speech[:48000], "pcma" if kind else "pcmu")
     packets = packetise(payload, kind, size)
     packets[clear:] = [(time, packet[:12] + random.bytes(len(packet) - 12 + tag)) for time, packet in packets[clear:]]
-    *before, encrypted = sorted(read(pcap(on_ethernet(packets)), chunk=3000), key=lambda stream: stream.packets)
-    assert "encrypted" in encrypted.unsupported and not encrypted.segments
-    assert encrypted.packets[1] == len(packets) and len(before) == bool(clear)
+    *before, encrypted = sorted(read(pcap(on_ethernet(packets)), chunk=3000), key=lambda stream: stream.stream.packets)
+    assert "encrypted" in encrypted.stream.refusal and not encrypted.stretches
+    assert encrypted.stream.packets[1] == len(packets) and len(before) == bool(clear)
     for stream in before:
-        assert clear * size <= stream.frames <= clear * size + 8
+        assert clear * size <= round(100 * stream.seconds) <= clear * size + 8
+        assert payload.tobytes().startswith(stream.audio)
 
 
 def test_one_damaged_packet_is_a_gap_and_not_encryption(sent):
     damaged = sent.copy()
     damaged[100, 3] ^= 0x20
     (stream,) = read(pcap(on_ethernet(packetise(damaged))))
-    assert stretches(stream) == [(0, sent[:100].tobytes()), (102, sent[102:].tobytes())]
+    assert stream.stretches == [(0, sent[:100].tobytes()), (102, sent[102:].tobytes())]
 
 
 def test_a_short_snaplen(sent):
     (stream,) = read(pcap(on_ethernet(packetise(sent)), snaplen=68))
-    assert (stream.frames, stream.lost, len(stretches(stream))) == (300, 300, 300) and "snaplen" in stream.note
+    assert (stream.seconds, stream.lost, len(stream.stretches)) == (3, 3, 300) and "short-snaplen" in stream.notes
 
 
 @pytest.mark.parametrize("container", [pcap, lambda packets: pcapng([(1, packets)])])
 def test_a_cut_file_gives_its_streams_and_then_an_error(sent, container):
     seen = []
     with pytest.raises(InputError, match="cut off after packet 299"):
-        seen.extend(read_streams(iter([container(on_ethernet(packetise(sent)))[:-7]]), "x"))
-    assert seen[-1].frames == 598 and seen[-1].ended
+        seen.extend(read_events(Source("x", iter([container(on_ethernet(packetise(sent)))[:-7]]))))
+    assert [summary.seconds for summary in summarise(seen)] == [5.98]
 
 
 def test_limits(sent, monkeypatch):
@@ -284,7 +274,7 @@ def test_limits(sent, monkeypatch):
         read(pcap([]) + struct.pack("<IIII", 0, 0, 4 * 10**9, 0) + bytes(99))
     monkeypatch.setattr(capture, "MAX_OPEN_STREAMS", 3)
     with pytest.raises(InputError, match="more than 3 streams are open"):
-        read(pcap(on_ethernet(packet for ssrc in range(4) for packet in packetise(sent[:20], ssrc=ssrc))))
+        read(pcap(on_ethernet(packet for ssrc in range(4) for packet in packetise(sent, ssrc=ssrc))))
     one_by_one = (packet for ssrc in range(9) for packet in packetise(sent[:20], ssrc=ssrc, start=START + 200 * ssrc))
     assert len(read(pcap(on_ethernet(one_by_one)), chunk=500)) == 9
 

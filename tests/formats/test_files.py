@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 import soundfile
 from fuzz import g729_wav, serial
+from summaries import read
 
 from keras_steg.codecs import g711
 from keras_steg.codecs.g729 import layout
 from keras_steg.errors import InputError
-from keras_steg.formats import reading as files
+from keras_steg.formats import reading
 from keras_steg.formats.files.codewords import FORMS, format_codewords
-from keras_steg.formats.reading import read_payload, read_single_stream, read_streams
+from keras_steg.formats.reading import read_payload, read_recording
 
 
 def streams_of(path):
-    return list(read_streams(iter([path.read_bytes()]), path.name))
+    return read(path.read_bytes(), path.name)
 
 
 @pytest.mark.parametrize(
@@ -35,31 +36,32 @@ def test_every_form_of_g729(frames, write, name, form):
 def test_serial_with_erased_and_sid_frames(frames, write):
     erased, sid, silent = [0x6B21, 80] + [0] * 80, [0x6B21, 16] + [0x7F] * 16, [0x6B21, 0]
     between = np.array(erased + sid + silent, "<u2").tobytes()
-    stream = read_single_stream(write("a.bit", serial(frames[:20]) + between + serial(frames[23:50])))
-    assert [(s.start, len(s.payload)) for s in stream.segments] == [(0, 20), (23, 27)] and stream.lost == 1
+    (stream,) = read(serial(frames[:20]) + between + serial(frames[23:50]))
+    assert stream.stretches == [(0, frames[:20].tobytes()), (23, frames[23:50].tobytes())] and stream.lost == 0.01
 
 
 def test_sid_frames_that_broke_the_alignment(frames, write):
     joined = b"\x34\x40".join(part.tobytes() for part in np.split(frames[:1200], 4))
-    stream = read_single_stream(write("a.g729", joined))
-    assert stream.frames > 1100 and "alignment" in stream.note
-    assert all(segment.payload.tobytes() in frames.tobytes() for segment in stream.segments)
+    (stream,) = read(joined, "a.g729")
+    assert stream.audio_seconds > 11 and stream.seconds == 12 and "misaligned" in stream.notes
+    assert all(data in frames.tobytes() for _, data in stream.stretches)
 
 
 def test_frames_that_a_recorder_zeroed_are_gaps(frames, write):
     zeroed = frames[:300].copy()
     zeroed[100:160] = 0
-    stream = read_single_stream(write("a.g729", zeroed))
-    assert [(s.start, len(s.payload)) for s in stream.segments] == [(0, 100), (160, 140)] and stream.lost == 60
+    (stream,) = read(zeroed.tobytes(), "a.g729")
+    assert stream.stretches == [(0, frames[:100].tobytes()), (160, frames[160:300].tobytes())]
+    assert stream.skipped == {"blank frames": 0.6}
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("a.g729", b"", "is empty"),
-        ("a.g729", b"\x80\1\2", "less than one G.729 frame"),
-        ("a.g729", np.random.default_rng(0).bytes(5000), "not G.729, or encrypted"),
-        ("a.g729", bytes(5000), "not G.729"),
+        ("a.g729", b"\x80\1\2", "less than one g729 frame"),
+        ("a.g729", np.random.default_rng(0).bytes(5000), "not g729, or encrypted"),
+        ("a.g729", bytes(5000), "not g729"),
         ("a.bin", np.random.default_rng(0).bytes(5000), "not a capture"),
         ("a.pcap", b"Dear reader, this is prose.", "not a capture"),
         ("a.wav", b"RIFF" + bytes(40), "not readable as audio"),
@@ -74,13 +76,13 @@ def test_frames_that_a_recorder_zeroed_are_gaps(frames, write):
 )
 def test_errors_name_the_file_and_the_cause(write, name, content, message):
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
-        read_single_stream(write(name, content))
+        read_recording(write(name, content))
 
 
 def test_a_file_past_the_limit_is_refused(write, frames, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(reading, "MAX_TEXT_BYTES", 1000)
     with pytest.raises(InputError, match="larger than the limit"):
-        read_payload(write("a.g729", frames))
+        read_payload(write("a.txt", format_codewords(frames, 15)))
 
 
 @pytest.mark.parametrize("width", FORMS)
@@ -94,15 +96,15 @@ def test_a_file_past_the_limit_is_refused(write, frames, monkeypatch):
     ],
 )
 def test_codeword_text(frames, write, width, retype):
-    stream = read_single_stream(write("a.dat", retype(format_codewords(frames[:200], width).decode()).encode()))
-    assert len(stream.fields) == {7: 5}.get(width, width)
-    read = layout.unpack(stream.segments[0].payload, stream.fields)
-    assert np.array_equal(read, layout.unpack(frames[:200], stream.fields))
+    stream = read_recording(write("a.dat", retype(format_codewords(frames[:200], width).decode()).encode()))
+    held = tuple(name for name in layout.FIELDS if name not in stream.stream.missing_fields)
+    assert len(held) == {7: 5}.get(width, width)
+    assert np.array_equal(layout.unpack(stream.segments[0].payload, held), layout.unpack(frames[:200], held))
 
 
 def test_a_header_orders_the_columns(write):
-    stream = read_single_stream(write("a.csv", b"l3,note,l1,l2\n" + b"3,ok,100,2\n" * 9))
-    assert layout.unpack(stream.segments[0].payload, stream.fields)[0].tolist() == [100, 2, 3]
+    stream = read_recording(write("a.csv", b"l3,note,l1,l2\n" + b"3,ok,100,2\n" * 9))
+    assert layout.unpack(stream.segments[0].payload, ("L1", "L2", "L3"))[0].tolist() == [100, 2, 3]
 
 
 @pytest.mark.parametrize(("name", "form"), [("a.wav", "WAV"), ("a.flac", "FLAC"), ("a.sph", "NIST")])
@@ -110,8 +112,8 @@ def test_each_channel_as_stored(speech, tmp_path, name, form):
     channels = speech[:16000].reshape(2, -1)
     soundfile.write(tmp_path / name, channels.T, 8000, "PCM_16", format=form)
     for number, (stream, channel) in enumerate(zip(streams_of(tmp_path / name), channels, strict=True), 1):
-        assert (stream.codec, stream.name) == ("pcm16", f"channel {number}")
-        assert np.array_equal(stream.segments[0].payload, channel)
+        assert (stream.stream.codec, stream.stream.name) == ("pcm16", f"channel {number}")
+        assert stream.stretches == [(0, channel.tobytes())]
 
 
 def test_both_zeros_of_mu_law_survive_a_wav(speech, tmp_path, write):
@@ -141,10 +143,10 @@ def test_expanded_g711_is_recognised(speech, tmp_path, law):
 def test_other_audio_is_unsupported(speech, tmp_path, name, rate, subtype, reason):
     soundfile.write(tmp_path / name, speech[:8000], rate, subtype)
     (stream,) = streams_of(tmp_path / name)
-    assert reason in stream.unsupported and not stream.segments
+    assert reason in stream.stream.refusal and stream.seconds == 8000 / rate
 
 
 def test_shorten_and_ciphertext_are_explained(write):
     sphere = b"NIST_1A\n   1024\nsample_coding -s27 ulaw,embedded-shorten-v2.00\nend_head\n".ljust(2000)
-    assert "sph2pipe" in streams_of(write("a.sph", sphere))[0].unsupported
-    assert "encrypted" in streams_of(write("a.alaw", np.random.default_rng(0).bytes(80000)))[0].unsupported
+    assert "sph2pipe" in streams_of(write("a.sph", sphere))[0].stream.refusal
+    assert "encrypted" in streams_of(write("a.alaw", np.random.default_rng(0).bytes(80000)))[0].stream.refusal

@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 import keras_steg
 from keras_steg.checks.model import statistics
 from keras_steg.checks.model.evidence import Blocks
-from keras_steg.checks.model.windows import Cutter, Windowing
+from keras_steg.checks.model.judgement import method_scores
+from keras_steg.checks.model.windows import Cutter, Segment, Windowing
 from keras_steg.codecs import g711
 from keras_steg.codecs.catalogue import CODECS
 from keras_steg.codecs.g729.encoder import encode
@@ -27,16 +28,14 @@ from keras_steg.data.nonspeech import synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.captures import capture
 from keras_steg.formats.files.codewords import format_codewords
-from keras_steg.formats.stream import Segment
 from keras_steg.formats.suffixes import SUFFIX_OF_CODEC
 from keras_steg.presets.config import SHIPPED, read_config, sha256
 from keras_steg.presets.rates import RATES
 from keras_steg.scanning.calibration import CleanStream, stream_thresholds
-from keras_steg.scanning.verdict import method_scores
 
 CAPTURE = SAMPLES / "calls.pcap"
 COMMAND = [Path(sys.executable).with_name("keras-steg"), "scan"]
-KEYS = "event path stream start packets call codec frames seconds verdict reason score method rate spans"
+KEYS = "event path stream start packets call codec frames seconds verdict reason score method rate spans coverage findings notes"
 
 
 def coded(audio, codec):
@@ -193,7 +192,7 @@ def test_loss(scan_one, frames, stego_frames, loss, clean):
 
 @given(sizes=st.lists(st.tuples(st.integers(1, 500), st.booleans()), min_size=1, max_size=8))
 def test_windows_count_each_frame_once_and_never_cross_a_gap(sizes):
-    cutter, windows, runs, at = Cutter(Windowing(200, 40, 10), 1), [], [], 0
+    cutter, windows, runs, at = Cutter(Windowing(200, 40, 10, 10), 1), [], [], 0
     for size, continues in sizes:
         if not (continues and runs):
             runs.append([])

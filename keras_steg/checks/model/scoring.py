@@ -7,10 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from keras_steg.checks.model.evidence import Evidence
-from keras_steg.checks.model.windows import Cutter, Window, Windowing
-from keras_steg.codecs.g729.layout import FIELDS
+from keras_steg.checks.model.windows import Cutter, Segment, Window
 from keras_steg.errors import ScoringError
-from keras_steg.formats.stream import Stream
+from keras_steg.formats.events import Audio
 from keras_steg.presets.config import shipped_presets
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.rates import RATES
@@ -27,30 +26,43 @@ Predict = Callable[[np.ndarray], dict[str, np.ndarray]]
 class Analysis:
     """One stream on its way through a Scorer."""
 
-    def __init__(self, stream: Stream, scorer: "Scorer") -> None:
-        self.stream, self.scorer, self.evidence = stream, scorer, Evidence(scorer.methods)
+    def __init__(self, scorer: "Scorer", whole_frames: bool = True) -> None:
+        """`whole_frames` is false for codeword text that lacks some fields."""
+        self.scorer, self.whole_frames, self.evidence = scorer, whole_frames, Evidence(scorer.methods)
         self.failure: str | None = None  # why some of it couldn't be scored
+        self.seconds = 0.0  # that it was given
         self._cutter = Cutter(scorer.windowing, scorer.detector.codec.steps_per_frame)
+        self._spare: np.ndarray | None = None  # samples that didn't fill a frame
 
-    def take_segments(self) -> None:
-        segments, self.stream.segments = self.stream.segments, []
-        for segment in segments:
-            self.scorer.submit(self, self._cutter.add(segment))
-        if self.stream.ended:
-            self.scorer.submit(self, self._cutter.finish())
+    def add(self, audio: Audio) -> None:
+        codec, payload = self.scorer.detector.codec, audio.payload
+        self.seconds += len(payload) * codec.step_seconds
+        carried = len(self._spare) if audio.continues and self._spare is not None else 0
+        if carried:
+            payload = np.concatenate([self._spare, payload])
+        frames = len(payload) // codec.steps_per_frame
+        payload, self._spare = np.split(payload, [frames * codec.steps_per_frame])
+        packets = None
+        if audio.packets is not None and audio.packet_ends is not None:
+            firsts = np.arange(frames) * codec.steps_per_frame - carried
+            packets = audio.packets[np.searchsorted(audio.packet_ends, firsts, "right")]
+        segment = Segment((audio.start - carried) // codec.steps_per_frame, payload, packets, audio.continues)
+        self.scorer.submit(self, self._cutter.add(segment))
+
+    def finish(self) -> None:
+        self.scorer.submit(self, self._cutter.finish())
 
 
 class Scorer:
     def __init__(self, detector: Detector, predict: Predict | None = None) -> None:
         """`predict` stands in for the detector's own, to score somewhere else."""
-        self.detector, self.windowing = detector, Windowing.of(detector)
-        self.methods = tuple(name for name in detector.codec.methods if name in detector.outputs) or ("stego",)
+        self.detector, self.windowing = detector, detector.config.windowing
+        self.methods = detector.config.families or ("stego",)
         self.estimates_rate = "timeline" in detector.outputs
         self._predict = predict or (lambda windows: detector.predict(windows, details=True))
         self._waiting: list[tuple[Analysis, Window]] = []
         self._running: list[tuple[list[tuple[Analysis, Window]], Future]] = []
         self._background = ThreadPoolExecutor(1)
-        self.changed: set[Analysis] = set()  # for the caller to clear
         # A model that can't tell speech from tones borrows that from the codec's default.
         borrows = "speech" not in detector.outputs and detector.codec.name in shipped_presets()
         self._speech_finder = Detector.from_preset(detector.codec.name) if borrows else None
@@ -73,7 +85,7 @@ class Scorer:
         """The waiting windows are scored in the background while more are read, and the ones before are collected."""
         groups = defaultdict(list)
         for analysis, window in self._waiting:
-            groups[len(window.payload), analysis.stream.fields == FIELDS].append((analysis, window))
+            groups[len(window.payload), analysis.whole_frames].append((analysis, window))
         earlier, self._waiting = self._running, []
         self._running = [
             (group, self._background.submit(self._score, np.stack([window.payload for _, window in group]), whole))
@@ -90,7 +102,6 @@ class Scorer:
                 counted = row, window.counted
                 logits = None if speech is None else speech[counted]
                 analysis.evidence.add(window.start, timelines[counted], logits, window.packets)
-                self.changed.add(analysis)
 
     def _score(self, windows: np.ndarray, whole_frames: bool) -> tuple[np.ndarray, np.ndarray | None]:
         """The weighted timelines, and the logits of speech where there are any."""

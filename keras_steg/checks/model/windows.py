@@ -5,30 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import G729
-from keras_steg.formats.stream import Segment
-from keras_steg.presets.detector import Detector
+from keras_steg.presets.windowing import Windowing
 
 _SHORTEST = 10  # frames; short segments are cut to multiples of this, so that they can share batches
 
 
 @dataclass(frozen=True)
-class Windowing:
-    """In 10 ms frames. A window's first and last frames only give context, unless its segment ends there."""
+class Segment:
+    """Whole frames with no gap between them."""
 
-    length: int
-    before: int = 0
-    after: int = 0
-    shortest: int = _SHORTEST
-
-    @classmethod
-    def of(cls, detector: Detector) -> "Windowing":
-        if steps := detector.config.steps:
-            frames = steps // detector.codec.steps_per_frame
-            return cls(frames, shortest=frames)
-        if "timeline" not in detector.outputs:
-            return cls(100, shortest=50)
-        return cls(200, 20, 10) if detector.codec is G729 else cls(100, 5, 5)
+    start: int  # in frames since the stream began
+    payload: np.ndarray
+    packets: np.ndarray | None = None  # in a capture: the number of the packet that each frame came in
+    continues: bool = False  # the stream's previous segment
 
 
 @dataclass(frozen=True)

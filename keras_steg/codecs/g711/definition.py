@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_steg.codecs.codec import Codec, register_codec
+from keras_steg.codecs.codec import Codec, Stretch, register_codec
 from keras_steg.codecs.g711 import laws
-from keras_steg.codecs.g711.recognition import looks_random
+from keras_steg.codecs.g711.recognition import by_law, looks_random
 
 
 class G711Codec(Codec):
@@ -24,6 +24,9 @@ class G711Codec(Codec):
 
     def valid(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
         return ~looks_random(frames, self.name, arrays)
+
+    def identify(self, payload: np.ndarray) -> list[Stretch]:
+        return by_law(payload, self.name)
 
 
 def _law(name: str, payload_type: int, suffixes: tuple[str, ...]) -> Codec:

@@ -36,9 +36,3 @@ def ranks(law: str) -> np.ndarray:
 
 def decode(codes: np.ndarray, law: str) -> np.ndarray:
     return levels(law)[codes]
-
-
-def is_expanded(samples: np.ndarray, law: str) -> bool:
-    """Whether 16-bit samples hold nothing but this law's levels. Converters pad with zeros, which A-law lacks."""
-    used = np.flatnonzero(np.bincount(samples.view(np.uint16))).astype(np.uint16).view(np.int16)
-    return bool(used.any() and np.isin(used[used != 0], levels(law)).all())

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from keras_steg.codecs.codec import Codec, register_codec
+from keras_steg.codecs.codec import Codec, Stretch, register_codec
+from keras_steg.codecs.pcm16.recognition import by_origin
 
 
 class Pcm16Codec(Codec):
@@ -11,6 +12,9 @@ class Pcm16Codec(Codec):
 
     def decode(self, payload: np.ndarray) -> np.ndarray:
         return payload
+
+    def identify(self, payload: np.ndarray) -> list[Stretch]:
+        return by_origin(payload)
 
 
 PCM16 = register_codec(

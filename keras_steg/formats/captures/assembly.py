@@ -1,142 +1,175 @@
-"""Turns one RTP stream's ordered packets into Streams: one for each codec, and for each encrypted stretch."""
+"""Sorts one RTP stream's packets by what they carry, and hands them to a track for each encoding."""
 
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import CODECS, G729, Codec
-from keras_steg.codecs.g711.recognition import looks_random
-from keras_steg.codecs.g729.layout import parity_holds
-from keras_steg.formats.captures.placement import Placer, first_bytes, frame_bytes
-from keras_steg.formats.captures.rtp import joined
-from keras_steg.formats.stream import Stream
+from keras_steg.codecs import CODECS, Codec
+from keras_steg.formats.captures.parts import AudioPart, Part
+from keras_steg.formats.captures.payload_types import NOT_AUDIO, REDUNDANT, REPAIR, PayloadTypes
+from keras_steg.formats.captures.redundancy import Unwrapper
+from keras_steg.formats.captures.sip.sdp import Encoding
+from keras_steg.formats.captures.tracks import CodecTrack, Track
+from keras_steg.formats.events import Closed, Event, Lost, Note, Noted, Stream
+from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
 
-ANALYSED = ("g729", "pcmu", "pcma")
-NOT_AUDIO = ("telephone-event", "cn")
-_SID_BYTES = 2
-# Encryption begins at a garbled packet if enough of the next are garbled too, and ends where none is.
-_LOOK_AHEAD, _GARBLED_SHARE = 24, 0.25
-_LUCKY_PACKETS = 10  # of ciphertext can pass for G.729 before the first that doesn't
+_MOST_BEFORE_AUDIO = 3000  # packets of DTMF or comfort noise that wait for audio to share a record with
+_NO_AUDIO = Encoding("")
+_REPAIR_PACKETS = Note("repair-packets", "it has packets that repair losses, which were not used")
+_REDUNDANCY = Note("redundancy", "its audio is sent more than once (RED), and was read once")
+
+Encodings = dict[Encoding, np.ndarray]  # which packets are in each
 
 
-def _garbled(packets: np.ndarray, codec: Codec) -> np.ndarray:
-    """Which packets can't be this codec in the clear."""
-    size = frame_bytes(codec)
-    counts = packets["captured"] // size
-    if codec is not G729:  # a packet's first frame is enough
-        counts = np.minimum(counts, 1)
-    frames = np.frombuffer(first_bytes(packets, counts * size), np.uint8).reshape(-1, size)
-    bad = ~parity_holds(frames) if codec is G729 else looks_random(frames, codec.name)
-    garbled = np.bincount(np.arange(len(packets)).repeat(counts), bad, len(packets)) > 0
-    if codec is G729:
-        spare = packets["size"] % size
-        garbled |= (spare != 0) & (spare != _SID_BYTES)
-    return garbled
+def _codec_of(encoding: Encoding) -> Codec | None:
+    return CODECS.get(encoding.name) if encoding == Encoding(encoding.name) else None
+
+
+def _new_track(encoding: Encoding) -> Track:
+    name, clock_rate = encoding.name, encoding.clock_rate or 8000
+    if codec := _codec_of(encoding):
+        return CodecTrack(codec)
+    if encoding == _NO_AUDIO:
+        return Track(Part(None, "it holds only DTMF events, comfort noise or repair packets"))
+    if name.isdigit():
+        hint = f"if you know it, pass --payload-type {name}=CODEC"
+        return Track(Part(None, f"no SDP names payload type {name}; {hint}"))
+    if encoding == REDUNDANT:
+        return Track(Part(name, "its redundant audio (RED) is encrypted or malformed"))
+    shown = name if clock_rate == 8000 else f"{name}/{clock_rate}"
+    shown += f"/{encoding.channels}" if name in CODECS and encoding.channels != 1 else ""
+    return Track(Part(name, f"{shown} is not a codec that is analysed", clock_rate))
 
 
 class Assembler:
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._part: Stream | None = None
-        self._placer: Placer | None = None  # of a part that is analysed
-        self._finished: list[Stream] = []
-        self._undecided: list[np.ndarray] = []
-        self._encoding, self._encrypted = "", False
-        self._others: list[np.ndarray] = []  # the first and last packet that are not audio
+    """A stream gives a record for each of its codecs, and one more for the ciphertext in each."""
 
-    @property
-    def last_heard(self) -> float:
-        return self._placer.last_heard if self._placer else float("inf")
+    def __init__(self, common: Stream, by_hand: Mapping[int, str]) -> None:
+        self.common = common  # what all the parts' descriptions share
+        self.payload_types = PayloadTypes(by_hand)
+        self._unwrapper = Unwrapper()
+        self._tracks: dict[Encoding, Track] = {}
+        self._current: Encoding | None = None  # of the newest audio
+        self._before_audio = NO_PACKETS
+        self._real_codecs: dict[str, str] = {}  # what the newest audio under each codec's name was in
+        self._last_index: int | None = None
+        self._missed = 0
+        self._notes: dict[str, Note] = {}
 
-    def take(self, packets: np.ndarray, encodings: np.ndarray, final: bool, paused: bool = False) -> list[Stream]:
-        """The parts that have ended or grown. `paused` ends the current segment."""
-        changes = (np.flatnonzero(encodings[1:] != encodings[:-1]) + 1).tolist()
-        for first, end in pairwise([0, *changes, len(packets)] if len(packets) else []):
-            encoding, run = encodings[first], packets[first:end]
-            if encoding in NOT_AUDIO:
-                self._others = [*(self._others[:1] or [run[:1].copy()]), run[-1:].copy()]
-                if self._part or self._undecided:  # keep their places, so that the loss before them is known
-                    run["size"] = run["captured"] = 0
-                    run["payload"] = b""
-                    self._undecided.append(run)
-                continue
-            if encoding != self._encoding:
-                self._decide(final=True)
-                self._close()
-                self._encoding, self._encrypted = encoding, False
-            self._undecided.append(run)
-        self._decide(final)
-        if paused and self._placer:
-            self._placer.pause()
-        if final:
-            if not self._encoding and self._others:
-                self._include(joined(self._others), None, "it holds only DTMF events or comfort noise")
-            self._close()
-        finished, self._finished = self._finished, []
-        return finished + ([self._part] if self._part else [])
+    def note(self, note: Note) -> None:
+        """For all parts of the stream."""
+        self._notes[note.kind] = note
 
-    def _include(self, packets: np.ndarray, codec: str | None, unsupported: str | None) -> None:
-        """Count packets to the current part, or to a new one."""
+    def add(self, packets: RtpPackets) -> Iterator[Event]:
+        """Takes packets in the order of sending."""
         if not len(packets):
             return
-        if not self._part:
-            self._part = Stream(codec, name=self._name, unsupported=unsupported, ended=False)
-            self._part.start = float(packets["time"][0])
-            if not unsupported:
-                self._part.frames, self._placer = 0, Placer(self._part, CODECS[self._encoding])
-        numbers = [*(self._part.packets or ()), int(packets["number"].min()), int(packets["number"].max())]
-        self._part.packets = min(numbers), max(numbers)
+        encodings, differing_copies = self.payload_types.encodings(packets.table), NO_PACKETS
+        if REDUNDANT in encodings:
+            self.note(_REDUNDANCY)
+            packets, differing_copies = self._unwrapper.unwrap(
+                packets, encodings[REDUNDANT], self.payload_types.named()
+            )
+            encodings = self.payload_types.encodings(packets.table)
+        self._count_missed(packets.table)
+        yield from self._distribute(packets, self._audio_encodings(packets, encodings))
+        yield from self.set_aside(differing_copies, "redundant copies that differ")
 
-    def _close(self) -> None:
-        if self._part:
-            self._part.ended = True
-            self._finished.append(self._part)
-        self._part = self._placer = None
-
-    def _decide(self, final: bool) -> None:
-        if not self._undecided:
-            return
-        packets, self._undecided = joined(self._undecided), []
-        if self._encoding not in ANALYSED:
-            if self._encoding.isdigit():
-                hint = f"if you know it, pass --payload-type {self._encoding}=CODEC"
-                self._include(packets, None, f"no SDP names payload type {self._encoding}; {hint}")
-            else:
-                self._include(
-                    packets, self._encoding.partition("/")[0], f"{self._encoding} is not a codec that is analysed"
-                )
-            return
-
-        garbled = _garbled(packets, CODECS[self._encoding])
-        telling = np.flatnonzero(packets["size"] > _SID_BYTES)
-        start = 0
-        while start < len(packets):
-            turn, settled = self._next_turn(garbled, telling[telling >= start], final)
-            if not (self._part or self._encrypted) and turn < min(start + _LUCKY_PACKETS, len(packets)):
-                turn = start
-            if self._encrypted:
-                self._include(
-                    packets[start:turn], self._encoding, "the payload is encrypted (SRTP), or not what its type says"
-                )
-            elif start < turn:
-                self._include(packets[start:turn], self._encoding, None)
-                assert self._placer
-                self._placer.add(packets[start:turn], garbled[start:turn] & (self._encoding == G729.name))
-            if not settled:
-                self._undecided = [packets[turn:].copy()] if turn < len(packets) else []
-                return
-            self._close()
-            self._encrypted, start = not self._encrypted, turn
-
-    def _next_turn(self, garbled: np.ndarray, telling: np.ndarray, final: bool) -> tuple[int, bool]:
-        """Where encryption next begins or ends, and whether enough packets follow to be sure."""
-        for place in np.flatnonzero(garbled[telling] != self._encrypted):
-            ahead = garbled[telling[place : place + _LOOK_AHEAD]]
-            whole = len(ahead) == _LOOK_AHEAD
-            if self._encrypted and ahead.any():
+    def set_aside(self, packets: RtpPackets, cause: str, were_lost: bool = False) -> Iterator[Event]:
+        """Counts audio that has no place in its stream. The checks still get its packets."""
+        for encoding, chosen in self.payload_types.encodings(packets.table).items() if len(packets) else ():
+            is_audio = encoding.name not in NOT_AUDIO
+            if not is_audio and self._current is None:
                 continue
-            if not (whole or final):
-                return telling[place], False
-            if whole if self._encrypted else ahead.sum() >= max(_GARBLED_SHARE * len(ahead), 2):
-                return telling[place], True
-        return len(garbled), False
+            real = Encoding(self._real_codecs[encoding.name]) if encoding.name in self._real_codecs else encoding
+            track = self._track(real if is_audio else self._current or _NO_AUDIO)
+            part, own = max(track.parts, key=lambda part: part.stream.packets or (0, 0)), packets[chosen]
+            yield from part.include(self.common, own, np.full(len(own), is_audio), np.zeros(len(own), bool))
+            for skipped in part.skip(own.table, cause) if is_audio else ():
+                yield skipped
+                yield from [Lost(part.stream.id, -skipped.seconds)] if were_lost else []
+
+    def pause(self, quiet_since: float) -> Iterator[Event]:
+        for track in self._tracks.values():
+            if isinstance(track.part, AudioPart):
+                yield from track.part.pause(quiet_since)
+
+    def close(self) -> Iterator[Event]:
+        if len(self._before_audio):
+            yield from self._give(_NO_AUDIO, NO_PACKETS, np.zeros(0, bool))
+        for track in self._tracks.values():
+            yield from track.add(self.common, NO_PACKETS, np.zeros(0, bool), final=True)
+        parts = [part for track in self._tracks.values() for part in track.parts if part.stream.packets]
+        for part in sorted(parts, key=lambda part: part.stream.packets or ()):
+            yield part.describe(self.common)
+            yield from (Noted(part.stream.id, note) for note in self._notes.values())
+            yield Closed(part.stream.id)
+
+    def _count_missed(self, table: np.ndarray) -> None:
+        indexes = table["index"]
+        steps = np.diff(indexes, prepend=indexes[0] if self._last_index is None else self._last_index)
+        table["missed"] = self._missed + np.maximum(steps - 1, 0).cumsum()
+        self._last_index, self._missed = int(indexes[-1]), int(table["missed"][-1])
+
+    def _audio_encodings(self, packets: RtpPackets, announced: Encodings) -> Encodings:
+        """Without what isn't audio, and by the codec that the payloads are really in."""
+        found: Encodings = {}
+        for encoding, chosen in announced.items():
+            if encoding.name in REPAIR:
+                self.note(_REPAIR_PACKETS)
+            if encoding.name in NOT_AUDIO:
+                continue
+            for real, rows in self._identify(encoding, packets, chosen):
+                found.setdefault(real, np.zeros(len(packets), bool))[rows] = True
+        return found
+
+    def _identify(
+        self, encoding: Encoding, packets: RtpPackets, chosen: np.ndarray
+    ) -> Iterator[tuple[Encoding, np.ndarray]]:
+        rows, announced = np.flatnonzero(chosen), _codec_of(encoding)
+        if not announced:
+            yield encoding, rows
+            return
+        codec = CODECS[self._real_codecs.get(announced.name, announced.name)]
+        own = packets if len(rows) == len(packets) else packets[rows]
+        payload, counts, _ = codec.depacketise(own.payload_bytes(), own.table["captured"])
+        stretches = codec.identify(payload)
+        firsts = np.searchsorted(counts.cumsum() - counts, [stretch.start for stretch in stretches[1:]])
+        for stretch, its_rows in zip(stretches, np.split(rows, firsts), strict=True):
+            real = stretch.codec if CODECS[stretch.codec].step_bytes == codec.step_bytes else codec.name
+            if real != announced.name:
+                self.note(Note("wrong-law", f"it is sent as {announced.name}, but holds {real}"))
+            self._real_codecs[announced.name] = real
+            if len(its_rows):
+                yield Encoding(real), its_rows
+
+    def _distribute(self, packets: RtpPackets, encodings: Encodings) -> Iterator[Event]:
+        """What isn't audio goes with the audio before it or, at the start of the stream, with the audio after it."""
+        if not encodings:
+            if self._current or len(self._before_audio) > _MOST_BEFORE_AUDIO:
+                yield from self._give(self._current or _NO_AUDIO, packets, np.zeros(len(packets), bool))
+            else:
+                self._before_audio = RtpPackets.joined([self._before_audio, packets.copy()])
+            return
+        choices = sorted(encodings, key=lambda encoding: encodings[encoding].argmax())
+        owners = np.full(len(packets), -1)
+        for number, encoding in enumerate(choices):
+            owners[encodings[encoding]] = number
+        is_audio = owners >= 0
+        if not is_audio.all():
+            newest_audio = np.maximum.accumulate(np.where(is_audio, np.arange(len(packets)), is_audio.argmax()))
+            owners = owners[newest_audio]
+        for number, encoding in enumerate(choices):
+            own = owners == number if len(choices) > 1 else slice(None)
+            yield from self._give(encoding, packets[own], is_audio[own])
+        self._current = choices[owners[-1]]
+
+    def _give(self, encoding: Encoding, packets: RtpPackets, is_audio: np.ndarray) -> Iterator[Event]:
+        waiting, self._before_audio = self._before_audio, NO_PACKETS
+        packets, is_audio = RtpPackets.joined([waiting, packets]), np.append(np.zeros(len(waiting), bool), is_audio)
+        yield from self._track(encoding).add(self.common, packets, is_audio)
+
+    def _track(self, encoding: Encoding) -> Track:
+        if encoding not in self._tracks:
+            self._tracks[encoding] = _new_track(encoding)
+        return self._tracks[encoding]

@@ -1,90 +1,124 @@
-"""Lays one codec's packets out in time: where each frame belongs, where the gaps are, and what was lost."""
+"""Lays one codec's packets out in time: where each belongs, where the gaps are, and what was lost.
+
+Packets with consecutive sequence numbers are joined. Timestamps part them only where they leap from a pace that they
+otherwise keep, as after suppressed silence. The pace itself may be any: senders get it wrong in many ways.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from keras_steg.codecs.catalogue import FRAMES_PER_SECOND, Codec
-from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
-from keras_steg.formats.stream import Segment, Stream
+from keras_steg.codecs import Codec
+from keras_steg.formats.captures.sequencing import MAX_DROPOUT, timestamp_distance
+from keras_steg.formats.rtp_packets import RtpPackets
 
-_CLOCK_SLACK_SECONDS = 1.0
+_NEIGHBOURS = 4  # on each side, that show the pace of the timestamps
+_CLOCK_SLACK_SECONDS = 1.0  # between a gap by the timestamps and by the times of arrival
+_PAUSE_SECONDS = 0.3  # in the times of arrival, where the timestamps say nothing
 _LONGEST_GAP_SECONDS = 1e6  # only a damaged capture claims more
+_FURTHEST_SWAP_SECONDS = 1.0
 
 
-def frame_bytes(codec: Codec) -> int:
-    return codec.step_bytes * codec.steps_per_frame
+class Placement(NamedTuple):
+    positions: np.ndarray  # of each packet's first step, in steps since the stream began
+    follows: np.ndarray  # whether each comes right after the one before
+    lost_seconds: float
+    uneven: int  # how many were joined although their timestamps disagree
 
 
-def first_bytes(packets: np.ndarray, sizes: np.ndarray) -> bytes:
-    """The payloads joined, each cut to its size."""
-    payloads = packets["payload"].tolist()
-    for place in np.flatnonzero(packets["captured"] != sizes).tolist():
-        payloads[place] = payloads[place][: sizes[place]]
-    return b"".join(payloads)
+class _Last(NamedTuple):
+    timestamp: float
+    time: float
+    missed: float
+    steps: float
 
 
-def _previous(first: float, values: np.ndarray) -> np.ndarray:
-    return np.concatenate([[first], values[:-1]])
+def in_timestamp_order(packets: RtpPackets, is_audio: np.ndarray, codec: Codec) -> RtpPackets:
+    """Undoes a relay that numbered packets as they reached it, if sorting makes their timestamps regular."""
+    timestamps = packets.table["timestamp"][is_audio]
+    ticks = timestamp_distance(timestamps[1:], timestamps[:-1])
+    if not len(ticks) or not -_FURTHEST_SWAP_SECONDS * codec.clock_rate < ticks.min() < 0:
+        return packets
+    unwrapped = np.append(0, ticks.cumsum())
+    order = unwrapped.argsort(kind="stable")
+    sorted_ticks = np.diff(unwrapped[order])
+    if sorted_ticks.min() == 0 or np.mean(sorted_ticks == np.median(sorted_ticks)) < 0.8:
+        return packets
+    rows = np.arange(len(packets))
+    rows[is_audio] = rows[is_audio][order]
+    reordered = packets[rows]
+    reordered.table["missed"] = packets.table["missed"]
+    return reordered
+
+
+def _around(values: np.ndarray) -> np.ndarray:
+    """`[values, neighbours and itself]`."""
+    return sliding_window_view(np.pad(values, _NEIGHBOURS, "symmetric"), 2 * _NEIGHBOURS + 1)
 
 
 class Placer:
-    """Adds packets to a Stream as segments."""
+    def __init__(self, codec: Codec, start: float) -> None:
+        """`start` is the time of the stream's first packet, which may hold no audio."""
+        self._codec, self._start = codec, start
+        self._last: _Last | None = None
+        self.position = 0  # of the last packet
 
-    def __init__(self, stream: Stream, codec: Codec) -> None:
-        self._stream, self._codec = stream, codec
-        self._missing = 0  # packets, since the last one with audio
-        self._last: tuple[int, float, int] | None = None  # that one's timestamp, time and frames
-        self._position = 0  # and where it begins, in frames
-        self._joins = False  # whether audio that follows on from it continues its segment
-        self.last_heard = float("inf")  # the time of the newest audio whose segment hasn't been ended
+    def place(self, table: np.ndarray, steps: np.ndarray) -> Placement:
+        """For packets in order, as rows of `PACKET`, and the number of steps that each had when it was sent."""
+        codec = self._codec
+        # A packet was sent no later than any after it arrived.
+        times = np.minimum.accumulate(table["time"][::-1])[::-1]
+        if self._last is None:
+            self._last = _Last(table["timestamp"][0], times[0], table["missed"][0], 0)
+            self.position = int(self._whole_frames(times[0] - self._start))
+        columns = np.column_stack([self._last, np.stack([table["timestamp"], times, table["missed"], steps])])
+        self._last = _Last(*columns[:, -1])
+        timestamps, times, missed, _ = columns
+        earlier_steps = columns[3, :-1].astype(np.int64)
+        ticks, durations = timestamp_distance(timestamps[1:], timestamps[:-1]), earlier_steps * codec.step_seconds
 
-    def pause(self) -> None:
-        self._joins, self.last_heard = False, float("inf")
-        self._stream.segments.append(Segment(self._position, self._codec.from_bytes(b"")))
+        follows, gaps = np.ones(len(table), bool), np.zeros(len(table), np.int64)
+        off_by = np.abs(ticks - durations * codec.clock_rate)
+        lost_seconds, uneven = 0.0, 0
+        if (off_by > 0.5).any():
+            missing = np.diff(missed)
+            follows, gap_seconds = self._find_gaps(ticks, durations, np.diff(times), missing)
+            gaps = self._whole_frames(gap_seconds) * ~follows
+            lost = np.minimum(missing * durations, gap_seconds)[~follows & (missing <= MAX_DROPOUT)]
+            lost_seconds, uneven = float(lost.clip(0).sum()), int((follows & (off_by > 0.5)).sum())
+        positions = self.position + (earlier_steps + gaps).cumsum()
+        self.position = int(positions[-1])
+        return Placement(positions, follows, lost_seconds, uneven)
 
-    def add(self, packets: np.ndarray, damaged: np.ndarray) -> None:
-        stream, size = self._stream, frame_bytes(self._codec)
-        frames, sent, late = packets["captured"] // size, packets["size"] // size, packets["missing"] < 0
-        missing = self._missing + np.maximum(packets["missing"], 0).cumsum()
-        audio = np.flatnonzero(~late & (sent > 0))
-        stream.frames = (stream.frames or 0) + int(frames.sum())
-        self._missing = int(missing[-1] - missing[audio[-1:]].sum())
-        if len(audio):
-            heard = packets if len(audio) == len(packets) else packets[audio]
-            self._add_audio(heard, damaged[audio], missing[audio] - _previous(0, missing[audio]))
-        stream.lost = max(stream.lost - int(sent[late].sum()), 0)
+    def _whole_frames(self, seconds: np.ndarray) -> np.ndarray:
+        """In steps."""
+        frames = np.rint(np.clip(seconds, 0, _LONGEST_GAP_SECONDS) / self._codec.frame_seconds)
+        return frames.astype(np.int64) * self._codec.steps_per_frame
 
-    def _add_audio(self, packets: np.ndarray, damaged: np.ndarray, missing: np.ndarray) -> None:
-        stream, size = self._stream, frame_bytes(self._codec)
-        frames, sent = packets["captured"] // size, packets["size"] // size
-        positions, in_step = self._place(packets["timestamp"], packets["time"], sent, missing)
-        joins = ~damaged & (packets["captured"] == sent * size)
-        follows, self._joins = in_step & _previous(self._joins, joins), bool(joins[-1])
-        if cut := int((sent - frames).sum()):
-            stream.lost += cut
-            stream.note = "the capture kept only the start of its packets (a short snaplen)"
-
-        frames[damaged] = 0
-        payload, numbers = first_bytes(packets, frames * size), packets["number"].repeat(frames)
-        firsts = np.flatnonzero((frames > 0) & ~(follows & (np.arange(len(packets)) > 0)))
-        bounds = [*(frames.cumsum() - frames)[firsts].tolist(), len(numbers)]
-        for first, begin, end in zip(firsts, bounds, bounds[1:], strict=False):
-            part = self._codec.from_bytes(payload[begin * size : end * size])
-            stream.segments.append(Segment(int(positions[first]), part, numbers[begin:end], bool(follows[first])))
-
-    def _place(
-        self, timestamps: np.ndarray, times: np.ndarray, frames: np.ndarray, missing: np.ndarray
+    def _find_gaps(
+        self, ticks: np.ndarray, durations: np.ndarray, elapsed: np.ndarray, missing: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each packet's position in frames, and whether it follows the last without a gap. Counts what was lost."""
-        if self._last is None:  # SID frames may have come first
-            waited = np.clip(times[0] - (self._stream.start or times[0]), 0, _LONGEST_GAP_SECONDS)
-            self._last, self._position = (timestamps[0], times[0], 0), round(waited * FRAMES_PER_SECOND)
-        last_timestamps, last_times, last_frames = map(_previous, self._last, (timestamps, times, frames))
-        ticks, elapsed = timestamps - last_timestamps & 0xFFFFFFFF, np.minimum(times - last_times, _LONGEST_GAP_SECONDS)
-        in_step = ticks == last_frames * FRAME
-        seconds = np.where(np.abs(ticks / SAMPLE_RATE - elapsed) < _CLOCK_SLACK_SECONDS, ticks / SAMPLE_RATE, elapsed)
-        gaps = np.maximum(np.rint(seconds * FRAMES_PER_SECOND) - last_frames, 0).astype(np.int64) * ~in_step
-        positions = self._position + (last_frames + gaps).cumsum()
-        self._stream.lost += int(np.minimum(missing * last_frames, gaps).sum())
-        self._last, self._position = (timestamps[-1], times[-1], frames[-1]), int(positions[-1])
-        self.last_heard = float(times[-1])
-        return positions, in_step
+        """Whether each packet follows the one before, and the seconds between them where it doesn't.
+
+        The arguments hold, for each packet, what passed since the one before: ticks of the timestamp, seconds of
+        audio, seconds on the capture's clock, and packets that never came.
+        """
+        clock_rate = self._codec.clock_rate
+        tolerance = np.minimum(durations, self._codec.frame_seconds) / 2
+        in_step = np.abs(ticks / clock_rate - durations) <= tolerance
+
+        sent_seconds = durations * (1 + missing * (missing <= MAX_DROPOUT))
+        paces = np.divide(ticks, sent_seconds, out=np.full(len(ticks), float(clock_rate)), where=sent_seconds > 0)
+        pace = np.sort(_around(paces), 1)[:, _NEIGHBOURS]  # the median, in ticks a second
+        # Where talk comes in short spurts, few steps are usual ones; but then the right clock shows in those few.
+        has_right_clock = _around(in_step).sum(1) >= 2
+        pace[has_right_clock] = clock_rate
+        by_timestamps = ticks / np.maximum(pace, 1)
+        keeps_pace = np.abs(by_timestamps - sent_seconds) <= tolerance
+        is_steady = has_right_clock | (_around(keeps_pace).sum(1) > _NEIGHBOURS)
+
+        unbroken = np.where(is_steady, keeps_pace, elapsed - durations < _PAUSE_SECONDS)
+        follows = in_step | (unbroken & (missing == 0))
+        clocks_agree = is_steady & (np.abs(by_timestamps - elapsed) < _CLOCK_SLACK_SECONDS)
+        return follows, np.where(clocks_agree, by_timestamps, elapsed) - durations

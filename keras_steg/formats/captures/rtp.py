@@ -1,92 +1,105 @@
-"""Finds what has the shape of RTP (RFC 3550) among datagrams."""
+"""Sorts datagrams into flows, and reads the headers of those that have the shape of RTP (RFC 3550)."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from keras_steg.formats.captures.containers import Packets
-from keras_steg.formats.captures.network import Datagrams, Octets
+from keras_steg.formats.captures.network import Datagrams
+from keras_steg.formats.captures.walk import Octets
+from keras_steg.formats.events import Endpoint
+from keras_steg.formats.rtp_packets import FIXED_HEADER_BYTES, PACKET, RtpPackets
 
-_NAME_SERVICE_PORTS = (53, 137, 5353, 5355)
-_RTCP_TYPES = (64, 95)  # as payload types (RFC 5761)
-
-
-class RtpPacket(NamedTuple):
-    number: int  # in the capture, from 1
-    time: float
-    payload_type: int
-    sequence: int
-    timestamp: int
-    size: int  # of the payload as sent
-    captured: int  # how much of that the capture kept
-    payload: bytes
-    fingerprint: int  # the same for a packet and its duplicate
-    missing: int  # how many are missing just before it, once they are in order; -1 if it came too late
+NOT_RTP = -1  # the `payload_type` of any other datagram; only its number, time and size are kept
+_RTCP_TYPES = (192, 223)  # RFC 5761, section 4
+_ZRTP_COOKIE = int.from_bytes(b"ZRTP")
+_DTLS_HANDSHAKE = (20, 21, 22)  # content types
 
 
-# Many packets are an array with those fields.
-PACKET = np.dtype([(name, object if kind is bytes else kind) for name, kind in RtpPacket.__annotations__.items()])
+def is_rtcp(datagrams: Datagrams) -> np.ndarray:
+    """RTP with a marker and a type from 64 to 95 begins alike, but its sequence number is seldom a fitting length."""
+    kind, length = datagrams.number(1), 4 + 4 * datagrams.number(2, 2)
+    has_rtcp_type = (kind >= _RTCP_TYPES[0]) & (kind <= _RTCP_TYPES[1])
+    return (datagrams.number(0) >> 6 == 2) & has_rtcp_type & (length <= datagrams.ends - datagrams.starts)
 
 
-def joined(batches: Sequence[np.ndarray]) -> np.ndarray:
-    return batches[0] if len(batches) == 1 else np.concatenate([np.empty(0, PACKET), *batches], dtype=PACKET)
+def is_key_exchange(datagrams: Datagrams) -> np.ndarray:
+    """ZRTP (RFC 6189) or DTLS (RFC 6347), which agree on keys for SRTP over the media's own ports."""
+    first = datagrams.number(0)
+    is_zrtp = (first >> 4 == 1) & (datagrams.number(4, 4) == _ZRTP_COOKIE)
+    is_dtls = np.isin(first, _DTLS_HANDSHAKE) & (datagrams.number(1) == 0xFE)
+    return is_zrtp | is_dtls
 
 
-def _keys(octets: Octets, datagrams: Datagrams, rows: np.ndarray) -> np.ndarray:
-    """`[packets, bytes]`: both ports, the SSRC and both addresses, then zeros to the same width."""
-    sizes = 2 * datagrams.address_sizes[rows, None]
-    addresses = octets.runs(datagrams.addresses[rows], sizes.max())
-    addresses *= np.arange(addresses.shape[1]) < sizes
-    return np.hstack([octets.runs(datagrams.ports[rows], 4), octets.runs(datagrams.starts[rows] + 8, 4), addresses])
+def is_framed_rtp(datagrams: Datagrams) -> np.ndarray:
+    """Whether a TCP segment begins with RTP after its length: bare (RFC 4571), or in a channel of RTSP or TURN."""
+    size = datagrams.ends - datagrams.starts
+
+    def fits(length_at: int) -> np.ndarray:
+        length = datagrams.number(length_at, 2)
+        spare = (size - length_at - 2 - length) % (length + length_at + 2)  # a segment may hold several alike
+        has_version = datagrams.number(length_at + 2) >> 6 == 2
+        return has_version & (length > FIXED_HEADER_BYTES) & (length < size) & (spare < 4)
+
+    return fits(0) | fits(2)
 
 
-def find_rtp(
-    packets: Packets, datagrams: Datagrams, first_number: int, undecoded: Counter[str], longest_gap: float
-) -> Iterator[tuple[bytes, np.ndarray]]:
-    """Each stream's key and its packets, cut where it pauses for longer, in the order in which the pieces begin."""
-    octets, data = Octets(packets.data), packets.data
-    number = octets.number
-    at, ends, captured = datagrams.starts, datagrams.ends, np.minimum(datagrams.ends, packets.ends[datagrams.rows])
-    flags, kinds = number(at), number(at + 1) & 0x7F
-    likely = datagrams.is_udp & (ends - at >= 12) & ((flags >> 6 == 2) | (captured <= at))
-    for port in (datagrams.ports, datagrams.ports + 2):
-        likely &= ~np.isin(number(port, 2), _NAME_SERVICE_PORTS)
-    undecoded += Counter({"cut short": int((likely & (captured - at < 12)).sum())})
+def _parse(datagrams: Datagrams) -> RtpPackets:
+    sizes, kept = datagrams.ends - datagrams.starts, datagrams.captured_ends - datagrams.starts
+    flags, marker_and_type = datagrams.number(0), datagrams.number(1)
+    header = FIXED_HEADER_BYTES + 4 * (flags & 15)
+    if (has_extension := flags & 0x10 > 0).any():
+        extension_words = datagrams.number(header + 2, 2) * (header + 4 <= kept)
+        header += has_extension * (4 + 4 * extension_words)
+    padding = datagrams.number(sizes - 1) * ((flags & 0x20 > 0) & (kept == sizes))
+    padding[padding > sizes - header] = 0  # in SRTP the last byte is no count
+    is_rtp = datagrams.is_udp & (flags >> 6 == 2) & (kept >= FIXED_HEADER_BYTES) & (header <= sizes)
 
-    starts = at + 12 + 4 * (flags & 15)
-    starts += (flags & 0x10 > 0) * (4 + 4 * number(starts + 2, 2) * (starts + 4 <= captured))
-    padding = number(ends - 1) * ((flags & 0x20 > 0) & (captured == ends))
-    ends = np.where(padding <= ends - starts, ends - padding, ends)  # in SRTP the last byte is no count
-    likely &= (captured - at >= 12) & (starts <= ends) & ((kinds < _RTCP_TYPES[0]) | (kinds > _RTCP_TYPES[1]))
-    if not likely.any():
+    table = np.zeros(len(datagrams), PACKET)
+    table["number"], table["time"] = datagrams.numbers, datagrams.times
+    table["marker"] = marker_and_type >> 7
+    table["payload_type"] = np.where(is_rtp, marker_and_type & 0x7F, NOT_RTP)
+    table["sequence"] = datagrams.number(2, 2)
+    table["timestamp"] = datagrams.number(4, 4)
+    table["ssrc"] = datagrams.number(8, 4)
+    table["header"], table["padding"] = header, padding
+    table["size"] = np.where(is_rtp, sizes - header - padding, sizes)
+    table["captured"] = np.clip(kept - header, 0, table["size"])
+
+    places = zip(datagrams.starts.tolist(), (datagrams.starts + kept * is_rtp).tolist(), strict=True)
+    data = datagrams.data
+    return RtpPackets(table, np.fromiter((data[start:end] for start, end in places), object, len(table)))
+
+
+def _keys(datagrams: Datagrams) -> np.ndarray:
+    """uint8 `[datagrams, bytes]`: the protocol, the size of an address, both ports, and both addresses padded alike."""
+    octets, sizes = Octets(datagrams.data), datagrams.address_sizes
+    head = datagrams.is_udp << 40 | sizes << 32 | datagrams.source_ports << 16 | datagrams.destination_ports
+    in_address = np.arange(sizes.max()) < sizes[:, None]
+    addresses = [octets.runs(at, sizes.max()) * in_address for at in (datagrams.sources, datagrams.destinations)]
+    return np.hstack([head.astype(">u8")[:, None].view(np.uint8), *addresses])
+
+
+def split_key(key: bytes) -> tuple[Endpoint, Endpoint, bool]:
+    """A flow's source, its destination, and whether it is UDP."""
+    is_udp, size = key[2], key[3]
+    source = Endpoint(key[8 : 8 + size], int.from_bytes(key[4:6]))
+    return source, Endpoint(key[8 + size :], int.from_bytes(key[6:8])), bool(is_udp)
+
+
+def by_flow(datagrams: Datagrams) -> Iterator[tuple[bytes, RtpPackets]]:
+    """The key and the packets of each flow, in the order in which the flows begin.
+
+    A flow is all that goes from one address and port to another.
+    """
+    if not len(datagrams):
         return
-
-    rows = np.flatnonzero(likely)
-    keys = _keys(octets, datagrams, rows)
+    keys = _keys(datagrams)
     order = np.lexsort(keys.view(np.uint64).T)
-    rows, keys = rows[order], keys[order]
-    at, starts, ends, found = at[rows], starts[rows], ends[rows], np.zeros(len(rows), PACKET)
-    kept = np.clip(captured[rows], starts, ends)
-    found["number"], found["time"] = datagrams.rows[rows] + first_number, packets.times[datagrams.rows[rows]]
-    found["payload_type"], found["sequence"], found["timestamp"] = kinds[rows], number(at + 2, 2), number(at + 4, 4)
-    found["size"], found["captured"] = ends - starts, kept - starts
-    found["payload"] = payloads = [data[start:end] for start, end in zip(starts.tolist(), kept.tolist(), strict=True)]
-    found["fingerprint"] = np.fromiter(map(hash, payloads), np.int64) ^ number(at + 2, 6) ^ found["size"] << 48
-
-    changes = np.diff(keys.view(np.uint64), axis=0).any(1) | (np.diff(found["time"]) > longest_gap)
-    bounds = np.r_[0, np.flatnonzero(changes) + 1, len(rows)]
-    pieces = np.c_[bounds[:-1], bounds[1:], 8 + 2 * datagrams.address_sizes[rows[bounds[:-1]]]]
-    for first, end, key_size in pieces[rows[bounds[:-1]].argsort()].tolist():
-        yield keys[first, :key_size].tobytes(), found[first:end]
-
-
-Endpoint = tuple[bytes, int]
-
-
-def split_key(key: bytes) -> tuple[Endpoint, Endpoint, int]:
-    """Source, destination and SSRC."""
-    middle = (len(key) + 8) // 2
-    source, destination = (key[8:middle], int.from_bytes(key[:2])), (key[middle:], int.from_bytes(key[2:4]))
-    return source, destination, int.from_bytes(key[4:8])
+    keys, packets = keys[order], _parse(datagrams[order])
+    changes = np.diff(keys.view(np.uint64), axis=0).any(1)
+    bounds = np.r_[0, np.flatnonzero(changes) + 1, len(order)]
+    destination_at = (keys.shape[1] + 8) // 2
+    for first, end in np.c_[bounds[:-1], bounds[1:]][order[bounds[:-1]].argsort()].tolist():
+        padded = keys[first].tobytes()
+        size = padded[3]
+        yield padded[: 8 + size] + padded[destination_at : destination_at + size], packets[first:end].copy()

@@ -1,90 +1,144 @@
 """Puts one stream's packets in the order in which they were sent, each once."""
 
-from array import array
-from math import inf
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from keras_steg.formats.captures.rtp import PACKET, RtpPacket
+from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
 
-_WAIT_SECONDS = 0.25  # for a packet that is overdue
-_MAX_WAITING = 64
-_LATE_SECONDS = 2.0
-_REMEMBERED = 1024
-_MAX_DROPOUT = 3000  # RFC 3550's: a longer leap is a restart, not loss
+MAX_DROPOUT = 3000  # RFC 3550's: a longer leap of the sequence number is a restart, not loss
+_RESTART = 2**16  # the leap of `index` at a restart
+_REMEMBERED = 2048  # packets, to tell duplicates and late ones by
+_WAIT_AT_START_SECONDS = 0.25
+
+_Numbers = TypeVar("_Numbers", int, np.ndarray)
 
 
-def distance(sequence: int, origin: int) -> int:
-    return (sequence - origin + 0x8000 & 0xFFFF) - 0x8000
+def sequence_distance(sequence: _Numbers, origin: _Numbers | int) -> _Numbers:
+    """How far a 16-bit number lies ahead of another, across a wrap-around; negative if behind."""
+    return (sequence - origin + 2**15) % 2**16 - 2**15
+
+
+def timestamp_distance(timestamp: _Numbers, origin: _Numbers | int) -> _Numbers:
+    return (timestamp - origin + 2**31) % 2**32 - 2**31
+
+
+class Numbering(NamedTuple):
+    sequence: int
+    timestamp: int
+
+    @classmethod
+    def of(cls, packet: np.void) -> "Numbering":
+        return cls(int(packet["sequence"]), int(packet["timestamp"]))
+
+
+class _Mark(NamedTuple):
+    place: int  # its `index`
+    sequence: int
+    timestamp: int
+    time: float
+
+
+def _fingerprints(packets: RtpPackets) -> np.ndarray:
+    """The same for a packet and its duplicate, even if a relay changed the rest of its header."""
+    table = packets.table
+    hashes = np.fromiter(map(hash, packets.payloads()), np.int64, len(packets))
+    return hashes ^ table["sequence"] ^ table["timestamp"] << 16 ^ table["size"] << 48
 
 
 class Sequencer:
-    def __init__(self) -> None:
-        self._ready: list[RtpPacket] = []
-        self._expected: int | None = None
-        self._waiting: dict[int, RtpPacket] = {}
-        self._given_up: dict[int, float] = {}
-        self._prints, self._times = array("q", bytes(8 * _REMEMBERED)), array("d", bytes(8 * _REMEMBERED))
+    """Gives each packet its `index`, and holds packets back while an earlier one may still come."""
 
-    def order(self, packets: np.ndarray, flush: bool) -> np.ndarray:
-        """Those that needn't wait for an overdue one, with `missing` filled in. `flush` ends the waiting."""
-        if self._expected is not None and not self._waiting:
-            sequences, prints = packets["sequence"], np.asarray(self._prints)
-            slots, in_step = sequences % _REMEMBERED, self._expected + np.arange(len(packets)) & 0xFFFF
-            if ((sequences == in_step) & (prints[slots] != packets["fingerprint"])).all():  # as nearly always
-                prints[slots], np.asarray(self._times)[slots] = packets["fingerprint"], packets["time"]
-                self._expected = self._expected + len(packets) & 0xFFFF
-                return packets
-        for packet in map(RtpPacket._make, packets.tolist()):
-            self._add(packet)
-        if flush:
-            self._release(inf)
-        ready, self._ready = self._ready, []
-        return np.array(ready, PACKET)
+    def __init__(self, wait_seconds: float) -> None:
+        self._wait_seconds = wait_seconds
+        self._first: _Mark | None = None  # since the numbers last started over
+        self._highest: _Mark | None = None
+        self._recent = np.zeros((2, 0), np.int64)  # the indexes and the fingerprints of the last packets
+        self._waiting = NO_PACKETS
+        self._released: int | None = None  # the last index that was handed on
 
-    def _hand_on(self, packet: RtpPacket, missing: int) -> None:
-        self._ready.append(packet._replace(missing=missing) if missing else packet)
+    def __len__(self) -> int:
+        return len(self._waiting)
 
-    def _add(self, packet: RtpPacket) -> None:
-        sequence, time, fingerprint = packet.sequence, packet.time, packet.fingerprint
-        slot = sequence % _REMEMBERED
-        if self._prints[slot] == fingerprint:
-            # Much later, a sender that started over may send the same silence under the same numbers.
-            may_be_new = sequence == self._expected or packet.payload[:10] == packet.payload[-10:]
-            if not may_be_new or abs(time - self._times[slot]) < _LATE_SECONDS:
-                return
-        self._prints[slot], self._times[slot] = fingerprint, time
-        if sequence == self._expected and not self._waiting:
-            self._hand_on(packet, 0)
-            self._expected = sequence + 1 & 0xFFFF
-        elif sequence in self._given_up and time - self._given_up.pop(sequence) < _LATE_SECONDS:
-            self._hand_on(packet, -1)
-        else:
-            if sequence in self._waiting or (self._expected is not None and distance(sequence, self._expected) < 0):
-                self._release(inf)
-                self._expected = None
-            self._waiting[sequence] = packet
-            self._release(time)
+    def order(self, packets: RtpPackets, now: float) -> tuple[RtpPackets, RtpPackets]:
+        """Those that needn't wait any longer at the time `now`, and those that came after the waiting had ended."""
+        packets = self._indexed(packets) if len(packets) else packets
+        too_late = NO_PACKETS
+        if self._released is not None and (is_too_late := packets.table["index"] < self._released).any():
+            too_late, packets = packets[is_too_late], packets[~is_too_late]
+        waiting = RtpPackets.joined([self._waiting, packets])
+        if (np.diff(waiting.table["index"]) < 0).any():
+            waiting = waiting[waiting.table["index"].argsort()]
+        count = self._due(waiting.table, now)
+        self._waiting = waiting[count:].copy() if count < len(waiting) else NO_PACKETS
+        if count:
+            self._released = int(waiting.table["index"][count - 1])
+        return waiting[:count], too_late
 
-    def _release(self, now: float) -> None:
-        while self._waiting:
-            missing = 0
-            if self._expected not in self._waiting:
-                oldest = next(iter(self._waiting.values()))
-                if now - oldest.time < _WAIT_SECONDS and len(self._waiting) < _MAX_WAITING:
-                    return
-                missing = self._skip(oldest)
-            assert self._expected is not None
-            self._hand_on(self._waiting.pop(self._expected), missing)
-            self._expected = self._expected + 1 & 0xFFFF
-
-    def _skip(self, oldest: RtpPacket) -> int:
-        origin = oldest.sequence if self._expected is None else self._expected
-        leap = min(distance(sequence, origin) for sequence in self._waiting)
-        self._expected = origin + leap & 0xFFFF
-        if not 0 < leap <= _MAX_DROPOUT:
+    def _due(self, table: np.ndarray, now: float) -> int:
+        """How many packets lie before the first hole that is still worth waiting for."""
+        if not len(table):
             return 0
-        if len(self._given_up) > _REMEMBERED:
-            self._given_up.clear()
-        self._given_up.update({self._expected - back & 0xFFFF: oldest.time for back in range(1, min(leap, 64) + 1)})
-        return leap
+        if self._released is None and now - table["time"].min() < _WAIT_AT_START_SECONDS:
+            return 0
+        steps = np.diff(table["index"], prepend=table["index"][0] if self._released is None else self._released)
+        after_hole = (steps > 1) & (steps <= MAX_DROPOUT)
+        if not after_hole.any():
+            return len(table)
+        hole_seen_at = np.minimum.accumulate(table["time"][::-1])[::-1]
+        # A capture's clock may stand still, so the number of waiting packets has a limit too.
+        is_recent = (now - hole_seen_at < self._wait_seconds) & (np.arange(len(table)) > len(table) - _REMEMBERED)
+        open_holes = np.flatnonzero(after_hole & is_recent)
+        return int(open_holes[0]) if len(open_holes) else len(table)
+
+    def _indexed(self, packets: RtpPackets) -> RtpPackets:
+        """Without duplicates."""
+        table, fingerprints = packets.table, _fingerprints(packets)
+
+        def mark(row: int) -> _Mark:
+            return _Mark(*table[["index", "sequence", "timestamp", "time"]][row].item())
+
+        if self._highest is None:
+            self._first = mark(0)._replace(place=0)
+            self._highest = self._first._replace(place=-1, sequence=self._first.sequence - 1)
+        steps = sequence_distance(table["sequence"], np.append(self._highest.sequence, table["sequence"][:-1]))
+        if ((steps > 0) & (steps <= MAX_DROPOUT)).all():  # as nearly always
+            table["index"] = self._highest.place + steps.cumsum()
+            self._highest = mark(-1)
+        else:
+            kept = self._index_one_by_one(table, fingerprints)
+            packets, fingerprints = packets[kept], fingerprints[kept]
+        self._recent = np.hstack([self._recent, [packets.table["index"], fingerprints]])[:, -_REMEMBERED:]
+        return packets
+
+    def _index_one_by_one(self, table: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
+        """Fills in the indexes, and returns the rows that are no duplicates."""
+        taken, seen = (set(column) for column in self._recent.tolist())
+        kept, indexes = [], []
+        columns = (table[name].tolist() for name in ("sequence", "timestamp", "time"))
+        for row, (fingerprint, *packet) in enumerate(zip(fingerprints.tolist(), *columns, strict=True)):
+            if fingerprint not in seen:
+                seen.add(fingerprint)
+                kept.append(row)
+                indexes.append(self._next_index(taken, *packet))
+                taken.add(indexes[-1])
+        table["index"][kept] = indexes
+        return np.array(kept, int)
+
+    def _next_index(self, taken: set[int], sequence: int, timestamp: int, time: float) -> int:
+        first, highest = self._first, self._highest
+        assert first and highest
+        step = sequence_distance(sequence, highest.sequence)
+        index = highest.place + step
+        if 0 <= step <= MAX_DROPOUT:  # some senders never count up
+            self._highest = _Mark(max(index, highest.place + 1), sequence, timestamp, time)
+            return self._highest.place
+        if -_REMEMBERED < step < 0 and index not in taken:
+            fills_hole = index > first.place
+            was_overtaken = (
+                time - first.time < self._wait_seconds and timestamp_distance(timestamp, first.timestamp) <= 0
+            )
+            if fills_hole or was_overtaken:
+                return index
+        self._first = self._highest = _Mark(highest.place + _RESTART, sequence, timestamp, time)
+        return self._highest.place

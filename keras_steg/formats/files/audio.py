@@ -1,100 +1,168 @@
-"""Audio as stored, each channel alone: resampling, mixing or floats would destroy the lowest bits."""
+"""Audio files with a header: WAV, FLAC, SPHERE and the others that libsndfile opens."""
 
-import io
-import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import IO
 
 import numpy as np
 import soundfile
 
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import CODECS, PCM16
-from keras_steg.codecs.g711.recognition import looks_random
-from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
+from keras_steg.codecs import CODECS, G729, PCM16, g711
 from keras_steg.errors import InputError
-from keras_steg.formats.files.bitstream import read_frames
-from keras_steg.formats.stream import Segment, Stream, runs
+from keras_steg.formats.events import Event, Stored, Stream, refused
+from keras_steg.formats.files.channel import PIECE_SECONDS, Channel
+from keras_steg.formats.files.chunks import ChunkedFile
+from keras_steg.formats.files.frames import holds_frames, read_frames
+from keras_steg.formats.files.samples import SampleFormat, read_samples
+from keras_steg.formats.sources import Source
 
+AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".au", ".caf")
+_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff.", b"fLaC", b"NIST_1A", b"OggS", b"ID3", b"FORM", b".snd", b"caff")
 _G729_WAV_TAGS = (0x83, 0x133, 0x134)
-_LAWS = {subtype: law for law, subtype in g711.SUBTYPES.items()}
-_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"NIST_1A", b"OggS", b"ID3", b"FORM", b".snd", b"caff")
-_CIPHER_RUN = 20  # frames
+_CODEC_OF_SUBTYPE = {"PCM_16": PCM16, "ALAC_16": PCM16} | {name: CODECS[law] for law, name in g711.SUBTYPES.items()}
+_LINEAR_BYTES = {"PCM_U8": 1, "PCM_S8": 1, "PCM_24": 3, "PCM_32": 4}
+# Formats whose samples lie in the file as they are, and whether their high bytes come first unless the header says
+_IS_BIG_ENDIAN = {"WAV": False, "WAVEX": False, "RF64": False, "NIST": False, "AIFF": True, "AU": True}
+_UNKNOWN_SIZE = 2**31 - 2**16  # and above: what writers leave that can't seek
+_PIECE_BYTES = 2**20
+_LOOKED_AT_BYTES = 2**18
+_FEWEST_SAMPLES = 800
 
 
-def is_audio(head: bytes) -> bool:
-    return head.startswith(_SIGNATURES)
+def is_audio(head: bytes, suffix: str) -> bool:
+    return head.startswith(_SIGNATURES) or suffix in AUDIO_SUFFIXES
 
 
-def from_samples(codec: str, samples: np.ndarray, name: str | None = None) -> Stream:
-    """Recognises G.711 that was expanded to 16 bits, and leaves out ciphertext that poses as G.711."""
-    if codec == PCM16.name:
-        law = next((law for law in g711.SUBTYPES if g711.is_expanded(samples, law)), None)
-        if law is None:
-            return Stream.whole(codec, samples, name)
-        codec, samples = law, g711.encode(np.ascontiguousarray(samples), law)
-    stream = Stream.whole(codec, samples, name)
-    if len(samples) < _CIPHER_RUN * FRAME:
-        return stream
-    random = looks_random(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME), codec)
-    encrypted = np.convolve(random, np.ones(_CIPHER_RUN), "same") >= _CIPHER_RUN / 4
-    if encrypted.mean() > 0.9:
-        return Stream(codec, name=name, unsupported="its bytes are random, so it is encrypted or not G.711")
-    if encrypted.any():
-        stream.segments = [Segment(start, samples[start * FRAME : end * FRAME]) for start, end in runs(~encrypted)]
-        stream.note = f"{encrypted.mean():.0%} of it is random bytes, as ciphertext is, and was left out"
-    return stream
+def _sounds_like_audio(form: SampleFormat, data: bytes) -> bool:
+    """Compressed and random bytes leap about as no sound does, and text keeps to one side of zero."""
+    sound = form.as_sound(data)
+    if len(sound) < _FEWEST_SAMPLES:
+        return False
+    is_faint, is_one_sided = np.abs(sound).mean() < 0.01, not 0.02 < (sound < 0).mean() < 0.98
+    return bool(np.abs(np.diff(sound, axis=0)).mean() < 0.15 and (is_faint or not is_one_sided))
 
 
-def read_raw(codec: str, data: bytes) -> Stream:
-    if len(data) % CODECS[codec].step_bytes:
-        raise InputError("is cut off: 16-bit samples take an even number of bytes")
-    return from_samples(codec, CODECS[codec].from_bytes(data))
+class _StoredAudio:
+    """Where the audio of an uncompressed file lies. A recorder that was stopped leaves too small a size, or zero."""
+
+    def __init__(
+        self, source: Source, file: ChunkedFile, start: int, size: int, is_audio: Callable[[bytes], bool]
+    ) -> None:
+        self._source, self._file = source, file
+        self.start, self.end = start, min(start + size, file.size)
+        self._missing = start + size - file.size if size < _UNKNOWN_SIZE else 0
+        self._claimed_end = self.end
+        has_tail = not file.tag_end(file.after_padding(self.end)) and not file.is_blank(self.end, file.size)
+        if has_tail and (not size or is_audio(file.read(self.end, _LOOKED_AT_BYTES))):
+            self.end = file.start_of_last_tags(self.end)
+        if self.end <= start:
+            raise InputError("holds no samples")
+
+    def _read(self, start: int, end: int, size: int) -> Iterator[bytes]:
+        for at in range(start, end, size):
+            yield self._file.read(at, min(size, end - at))
+            self._source.on_progress(min(size, end - at))
+
+    def pieces(self, size: int) -> Iterator[bytes]:
+        return self._read(self.start, self.end, size)
+
+    def finish(self, channels: list[Channel]) -> Iterator[Event]:
+        """What lies outside the audio, the flaws of the file, and the ends of its streams."""
+        leading = self._file.leading_chunks()
+        before = self._file.not_tags(leading[0].start, leading[-1].start) if leading else ()
+        for start, end in [*before, *self._file.not_tags(self.end, self._file.size)]:
+            for offset, data in zip(range(start, end, _PIECE_BYTES), self._read(start, end, _PIECE_BYTES), strict=True):
+                yield Stored(channels[0].stream_id, offset, data, outside=True)
+        for channel in channels:
+            if self._missing > 0:
+                yield from channel.note(
+                    "cut-off", f"the file is cut off: {self._missing} bytes of its audio are missing"
+                )
+            if self.end > self._claimed_end:
+                beyond = self.end - self._claimed_end
+                yield from channel.note(
+                    "stale-size", f"its audio goes on for {beyond} bytes past the size in its header"
+                )
+            yield from channel.close()
 
 
-def _wav_chunks(data: bytes) -> dict[bytes, tuple[int, int]]:
-    """Where each chunk's body starts, and the size that it claims."""
-    chunks: dict[bytes, tuple[int, int]] = {}
-    at = 12
-    while data.startswith(b"RIFF") and at + 8 <= len(data) and b"data" not in chunks:
-        name, size = struct.unpack_from("<4sI", data, at)
-        chunks[name] = at + 8, size
-        at += 8 + size + size % 2
-    return chunks
+def _sample_format(sound: soundfile.SoundFile) -> SampleFormat | None:
+    codec = _CODEC_OF_SUBTYPE.get(sound.subtype)
+    sample_bytes = codec.step_bytes if codec else _LINEAR_BYTES.get(sound.subtype)
+    if not sample_bytes:
+        return None
+    is_stored = sound.format in _IS_BIG_ENDIAN
+    big_endian = is_stored and {"BIG": True, "LITTLE": False}.get(sound.endian, _IS_BIG_ENDIAN[sound.format])
+    unsigned = is_stored and sound.subtype == "PCM_U8"
+    return SampleFormat(codec, sample_bytes, sound.channels, sound.samplerate, big_endian, unsigned)
 
 
-def _channels(data: bytes) -> Iterator[Stream]:
-    file = io.BytesIO(data)
-    with soundfile.SoundFile(file) as sound:
-        codec = _LAWS.get(sound.subtype, PCM16.name if sound.subtype == "PCM_16" else None)
-        if codec is None:
-            found = f"{sound.format} with {sound.subtype_info}"
-            yield Stream(None, unsupported=f"only 16-bit PCM and G.711 are analysed, and this is {found}")
-        elif sound.samplerate != SAMPLE_RATE:
-            yield Stream(codec, unsupported=f"only 8000 Hz is analysed, and this is {sound.samplerate} Hz")
+def _decoded_pieces(source: Source, file: IO[bytes], sound: soundfile.SoundFile, form: SampleFormat) -> Iterator[bytes]:
+    """The samples of FLAC and its like, as a WAV file would store them."""
+    position = 0
+    while data := sound.buffer_read(form.piece_bytes // form.block_bytes, "int32")[:]:
+        at_full_scale = np.frombuffer(data, "<i4")
+        if form.codec:
+            yield form.codec.encode((at_full_scale >> 16).astype(np.int16)).tobytes()
         else:
+            yield at_full_scale.view(np.uint8).reshape(-1, 4)[:, 4 - form.sample_bytes :].tobytes()
+        source.on_progress(file.tell() - position)
+        position = file.tell()
+    if not position:
+        raise InputError("holds no samples")
+
+
+def _read_with_libsndfile(source: Source, file: IO[bytes], chunked: ChunkedFile) -> Iterator[Event]:
+    leading = chunked.leading_chunks()
+    file.seek(0)
+    with soundfile.SoundFile(file) as sound:
+        form, seconds = _sample_format(sound), sound.frames / sound.samplerate
+        found = f"{sound.format} with {sound.subtype_info}"
+        if form and sound.format not in _IS_BIG_ENDIAN:
+            channels = form.new_channels(named=True)
+            yield from read_samples(form, _decoded_pieces(source, file, sound, form), channels)
+            yield from (event for channel in channels for event in channel.close())
+            return
+        if leading:
+            start, size = leading[-1].body, leading[-1].size
+        elif form:
             sound.seek(0)
-            start, blocks = file.tell(), list(iter(lambda: sound.buffer_read(2**20, "int16")[:], b""))
-            samples: np.ndarray = np.frombuffer(b"".join(blocks), np.int16)
-            if not len(samples):
-                raise InputError("holds no samples")
-            if codec != PCM16.name:  # the stored codes, as decoding would merge µ-law's two zeros
-                stored = np.frombuffer(data[start : start + len(samples)], np.uint8)
-                samples = stored if np.array_equal(g711.decode(stored, codec), samples) else g711.encode(samples, codec)
-            for number, channel in enumerate(samples.reshape(-1, sound.channels).T, 1):
-                yield from_samples(codec, np.ascontiguousarray(channel), f"channel {number}")
+            start, size = file.tell(), sound.frames * form.block_bytes
+
+    if form:
+        channels = form.new_channels(named=True)
+        audio = _StoredAudio(source, chunked, start, size, lambda data: _sounds_like_audio(form, data))
+        yield from read_samples(form, audio.pieces(form.piece_bytes), channels, start)
+        yield from audio.finish(channels)
+        return
+    channel = Channel(Stream(None, refusal=f"the models read only 16-bit PCM and G.711, and this is {found}"))
+    yield from channel.skip(seconds if sound.frames < _UNKNOWN_SIZE else 0, "unsupported codec")
+    if not leading:
+        yield from channel.close()
+        return
+    audio = _StoredAudio(source, chunked, start, size, lambda data: False)
+    for offset, data in zip(range(start, audio.end, _PIECE_BYTES), audio.pieces(_PIECE_BYTES), strict=True):
+        yield Stored(channel.stream_id, offset, data)
+    yield from audio.finish([channel])
 
 
-def read_audio(data: bytes) -> list[Stream]:
-    if data.startswith(b"NIST_1A") and b"shorten" in data[:1024]:
-        return [Stream(None, unsupported="this SPHERE file is compressed with shorten; unpack it with sph2pipe first")]
-    chunks = _wav_chunks(data)
-    start, size = chunks.get(b"data", (0, 0))
-    tag = int.from_bytes(data[chunks[b"fmt "][0] :][:2], "little") if b"fmt " in chunks else None
-    try:
-        streams = [read_frames(data[start : start + size])] if tag in _G729_WAV_TAGS else list(_channels(data))
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"not readable as audio: {error.error_string}") from None
-    if len(data) < start + size < 2**31 - 2**16:  # writers that can't seek leave a huge size
-        for stream in streams:
-            stream.note = f"the file is cut off: {start + size - len(data)} bytes of its audio are missing"
-    return streams
+def _read_g729_wav(source: Source, chunked: ChunkedFile) -> Iterator[Event]:
+    data, channel = chunked.leading_chunks()[-1], Channel(Stream(G729.name))
+    audio = _StoredAudio(source, chunked, data.body, data.size, lambda tail: holds_frames(G729, tail))
+    yield from read_frames(G729, audio.pieces(G729.steps(PIECE_SECONDS) * G729.step_bytes), channel, data.body)
+    yield from audio.finish([channel])
+
+
+def read_audio(source: Source, head: bytes) -> Iterator[Event]:
+    if head.startswith(b"NIST_1A") and b"shorten" in head[:1024]:
+        yield from refused("this SPHERE file is compressed with shorten; unpack it with sph2pipe first")
+        return
+    with source.seekable() as file:
+        chunked = ChunkedFile(file)
+        forms = (chunked.read(chunk.body, 2) for chunk in chunked.leading_chunks() if chunk.name == b"fmt ")
+        try:
+            if int.from_bytes(next(forms, b""), "little") in _G729_WAV_TAGS:
+                yield from _read_g729_wav(source, chunked)
+            else:
+                yield from _read_with_libsndfile(source, file, chunked)
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"not readable as audio: {error.error_string}") from None

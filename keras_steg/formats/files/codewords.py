@@ -1,14 +1,17 @@
 """The field's text files: a line for each G.729 frame, a column for each codeword."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from keras_steg import text_tables
+from keras_steg.codecs import G729
 from keras_steg.codecs.g729 import layout
 from keras_steg.errors import InputError
-from keras_steg.formats.files.bitstream import from_frames
-from keras_steg.formats.stream import Stream
+from keras_steg.formats.events import Event, Stream
+from keras_steg.formats.files.channel import Channel
+from keras_steg.formats.files.frames import refuse_if_invalid
 
 _LSF, _PITCH, _LAGS = ("L1", "L2", "L3"), ("P1", "P2"), ("T1", "T2", "FRAC1", "FRAC2")
 FORMS = {2: _PITCH, 3: _LSF, 5: _LSF + _PITCH, 7: _LSF + _LAGS, 15: layout.FIELDS}
@@ -72,7 +75,7 @@ def _pitch_indices(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {"P1": p1, "P2": np.where(np.abs(wanted[:, 3]) <= 1, p2, -1)}
 
 
-def read_codewords(data: bytes) -> Stream:
+def read_codewords(data: bytes) -> Iterator[Event]:
     lines, values, names = _numbers(data)
     columns = dict(zip(names, values.T, strict=True))
     if "T1" in columns:
@@ -89,9 +92,11 @@ def read_codewords(data: bytes) -> Stream:
         fields[:, layout.FIELDS.index(name)] = column
     if "P0" not in columns:
         fields[:, layout.FIELDS.index("P0")] = layout.PARITY_OF_P1[fields[:, layout.FIELDS.index("P1")]]
-    stream = from_frames(layout.pack(fields))
-    stream.fields = tuple(name for name in layout.FIELDS if name in columns)
-    return stream
+    frames = layout.pack(fields)
+    refuse_if_invalid(G729, frames)
+    channel = Channel(Stream(G729.name, missing_fields=tuple(name for name in layout.FIELDS if name not in columns)))
+    yield from channel.add_frames(frames, np.arange(len(frames)))
+    yield from channel.close()
 
 
 def format_codewords(frames: np.ndarray, width: int) -> bytes:

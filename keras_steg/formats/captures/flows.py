@@ -1,0 +1,108 @@
+"""All that goes from one address and port to another: its RTP streams, and the rest."""
+
+from collections.abc import Iterator
+from math import inf
+
+import numpy as np
+
+from keras_steg.formats.captures import ssrcs
+from keras_steg.formats.captures.rtp import NOT_RTP, split_key
+from keras_steg.formats.captures.rtp_stream import RtpStream, Surroundings
+from keras_steg.formats.captures.sip.matching import Route
+from keras_steg.formats.captures.unread import UnreadMedia
+from keras_steg.formats.events import Event
+from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
+
+_AWAITING_PROOF = 64  # the newest packets of a flow that hasn't shown itself to be RTP
+_NEW_SSRC_SECONDS = 1.0  # that a packet waits for others with its SSRC
+
+
+class Flow:
+    """Packets are gathered and then handed over many at a time, which spreads NumPy's cost for each call."""
+
+    def __init__(self, key: bytes, surroundings: Surroundings) -> None:
+        source, destination, is_udp = split_key(key)
+        self._surroundings, self._route = surroundings, Route(source, destination)
+        self._gathered: list[RtpPackets] = []
+        self._undecided = NO_PACKETS
+        self._is_rtp = self._had_stream = False
+        self._unread = UnreadMedia(surroundings.signalling, self._route, is_udp)
+        self.streams: dict[int, RtpStream] = {}  # by SSRC
+        self.gathered = 0  # packets
+        self.seen = self.handed_over = -inf  # times on the capture's clock
+
+    def add(self, packets: RtpPackets) -> None:
+        self._gathered.append(packets)
+        self.gathered += len(packets)
+        self.seen = float(packets.table["time"][-1])
+
+    @property
+    def has_hung_up(self) -> bool:
+        dialogs = [stream.attribution.dialog for stream in self.streams.values()]
+        return bool(dialogs) and all(dialog and dialog.ended for dialog in dialogs)
+
+    def hand_over(self, now: float, patient: bool = True, final: bool = False) -> Iterator[Event]:
+        """Unless it is `patient`, nothing waits for packets that may still come. `final` also ends the streams."""
+        waiting_ends = now if patient and not final else inf
+        grouped = self._by_stream(self._proven(final), waiting_ends, final)
+        self.handed_over = now
+        for ssrc in dict.fromkeys([*self.streams, *grouped]):
+            packets = grouped.get(ssrc, NO_PACKETS)
+            while len(packets):
+                stream = self.streams.get(ssrc) or self._open(ssrc, packets)
+                count = stream.own(packets)
+                if count == len(packets):
+                    break
+                yield from self.streams.pop(ssrc).close(packets[:count])
+                packets = packets[count:]
+            stream = self.streams[ssrc]
+            if final or now - stream.attribution.last.time > self._surroundings.idle_seconds:
+                yield from self.streams.pop(ssrc).close(packets)
+            elif len(packets) or not patient:
+                yield from stream.add(packets, waiting_ends)
+        if final:
+            yield from self._unread.close(self._had_stream)
+
+    def _open(self, ssrc: int, packets: RtpPackets) -> RtpStream:
+        self._had_stream = True
+        self.streams[ssrc] = RtpStream(self._surroundings, self._route._replace(ssrc=ssrc), packets.table[0])
+        return self.streams[ssrc]
+
+    def _proven(self, final: bool) -> RtpPackets:
+        """The gathered packets that are RTP. Others are counted as unread or, if they may yet prove so, kept."""
+        packets = RtpPackets.joined([self._undecided, *self._gathered])
+        self._undecided, self._gathered, self.gathered = NO_PACKETS, [], 0
+        if (is_other := packets.table["payload_type"] == NOT_RTP).any():
+            self._unread.add(packets.table[is_other])
+            packets = packets[~is_other]
+        if len(packets) and not self._is_rtp:
+            self._is_rtp = self._is_announced(packets) or ssrcs.behaves_like_rtp(packets.table)
+        if self._is_rtp or not len(packets):
+            return packets
+        given_up = len(packets) if final else max(len(packets) - _AWAITING_PROOF, 0)
+        self._unread.add(packets.table[:given_up])
+        self._undecided = packets[given_up:].copy()
+        return NO_PACKETS
+
+    def _is_announced(self, packets: RtpPackets) -> bool:
+        numbers = packets.table["number"][[0, -1]].tolist()
+        return any(self._surroundings.signalling.owner(self._route, number) for number in numbers)
+
+    def _by_stream(self, packets: RtpPackets, now: float, final: bool) -> dict[int, RtpPackets]:
+        if not len(packets):
+            return {}
+        table, first = packets.table, int(packets.table["ssrc"][0])
+        is_known = first in self.streams or len(packets) > ssrcs.PROOF_STEPS or (final and not self._had_stream)
+        if is_known and (table["ssrc"] == first).all():  # as nearly always
+            return {first: packets}
+
+        established = ssrcs.established_ssrcs(table) | self.streams.keys()
+        is_undecided = ~np.isin(table["ssrc"], list(established)) & (table["time"] > now - _NEW_SSRC_SECONDS)
+        is_undecided[:-_AWAITING_PROOF] = False
+        self._undecided, packets = packets[is_undecided], packets[~is_undecided]
+        open_streams = {ssrc: stream.attribution.last_numbering for ssrc, stream in self.streams.items()}
+        rows = ssrcs.rows_by_stream(packets.table, established, open_streams)
+        # A packet that continues no stream, and that none continues, is no stream.
+        lone = {ssrc for ssrc, its_rows in rows.items() if len(its_rows) == 1 and ssrc not in established}
+        self._unread.add(packets.table[sorted(rows[ssrc][0] for ssrc in lone)])
+        return {ssrc: packets[np.array(its_rows)] for ssrc, its_rows in rows.items() if ssrc not in lone}

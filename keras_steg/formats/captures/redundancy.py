@@ -1,0 +1,83 @@
+"""Unwraps redundant audio (RED, RFC 2198), whose packets repeat earlier payloads before their own."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_steg.formats.rtp_packets import PACKET, RtpPackets
+
+_REMEMBERED = 64  # blocks
+_MOST_BLOCKS = 32
+
+
+class _Block(NamedTuple):
+    payload_type: int
+    ticks_before: int  # the packet's own timestamp
+    start: int  # in the packet's payload
+    size: int
+
+
+def _blocks(payload: bytes, size: int) -> list[_Block] | None:
+    """The packet's own block comes last. None if the headers don't fit, as in ciphertext."""
+    headers: list[tuple[int, int, int]] = []
+    at = 0
+    while at + 4 < len(payload) and payload[at] & 0x80 and len(headers) < _MOST_BLOCKS:
+        word = int.from_bytes(payload[at : at + 4])
+        headers.append((word >> 24 & 0x7F, word >> 10 & 0x3FFF, word & 0x3FF))
+        at += 4
+    own_size = size - (at + 1) - sum(block_size for _, _, block_size in headers)
+    if at >= len(payload) or payload[at] & 0x80 or own_size < 0:
+        return None
+    blocks, start = [], at + 1
+    for payload_type, ticks_before, block_size in [*headers, (payload[at], 0, own_size)]:
+        blocks.append(_Block(payload_type, ticks_before, start, block_size))
+        start += block_size
+    return blocks
+
+
+class Unwrapper:
+    def __init__(self) -> None:
+        self._seen: OrderedDict[tuple[int, int], bytes] = OrderedDict()  # by payload type and timestamp
+
+    def unwrap(
+        self, packets: RtpPackets, is_redundant: np.ndarray, payload_types: set[int]
+    ) -> tuple[RtpPackets, RtpPackets]:
+        """Each block as a packet of its own, but for true copies; and apart from those, the copies that differ.
+
+        A block whose first sending was lost fills that hole. A packet that can't be unwrapped into the known
+        `payload_types` stays as it is.
+        """
+        rows, datagrams, differs = [], [], []
+        for row, datagram, payload, wrapped in zip(
+            packets.table, packets.datagrams, packets.payloads(), is_redundant, strict=True
+        ):
+            blocks = _blocks(payload, int(row["size"])) if wrapped else None
+            if not blocks or not payload_types.issuperset(block.payload_type for block in blocks):
+                rows.append(row)
+                datagrams.append(datagram)
+                differs.append(False)
+                continue
+            for earlier, block in zip(range(len(blocks) - 1, -1, -1), blocks, strict=True):
+                timestamp = (int(row["timestamp"]) - block.ticks_before) % 2**32
+                data = payload[block.start : block.start + block.size]
+                first_sending = self._seen.get((block.payload_type, timestamp)) if earlier else None
+                if earlier and data in (first_sending, b""):
+                    continue
+                self._seen.setdefault((block.payload_type, timestamp), data)
+                rows.append(self._row(row, block, timestamp, len(data), earlier))
+                datagrams.append(datagram)
+                differs.append(first_sending is not None)
+            while len(self._seen) > _REMEMBERED:
+                self._seen.popitem(last=False)
+        unwrapped = RtpPackets(np.array(rows, PACKET), np.array(datagrams, object))
+        return unwrapped[~np.array(differs)], unwrapped[np.array(differs)]
+
+    @staticmethod
+    def _row(packet: np.void, block: _Block, timestamp: int, captured: int, earlier: int) -> np.void:
+        row = packet.copy()
+        row["payload_type"], row["timestamp"] = block.payload_type, timestamp
+        row["size"], row["captured"] = block.size, captured
+        row["header"] += block.start
+        row["index"] -= earlier
+        return row

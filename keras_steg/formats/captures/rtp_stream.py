@@ -1,0 +1,76 @@
+"""One RTP stream from its first packet to its last: its call, its order and its parts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+
+from keras_steg.formats.captures.assembly import Assembler
+from keras_steg.formats.captures.attribution import Attribution
+from keras_steg.formats.captures.sequencing import Sequencer
+from keras_steg.formats.captures.sip.matching import Route
+from keras_steg.formats.captures.sip.signalling import Signalling
+from keras_steg.formats.events import Event, Note, Stream
+from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
+
+_LATE_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the streams of one capture share."""
+
+    signalling: Signalling
+    payload_types: Mapping[int, str]  # that the user named
+    idle_seconds: float  # after which a stream has ended
+    wait_seconds: float  # for a packet that is overdue
+
+
+class RtpStream:
+    def __init__(self, surroundings: Surroundings, route: Route, first: np.void) -> None:
+        self._surroundings = surroundings
+        self.attribution = Attribution(surroundings.signalling, route, first)
+        self._sequencer = Sequencer(surroundings.wait_seconds)
+        source, destination, ssrc = route
+        name = f"{source} > {destination} {ssrc:#010x}"
+        common = Stream(None, name, source=source, destination=destination, ssrc=ssrc)
+        self._assembler = Assembler(common, surroundings.payload_types)
+        self._late = 0
+
+    def own(self, packets: RtpPackets) -> int:
+        """How many of the packets, in the order of arrival, are this stream's. Any others begin a new stream."""
+        return self.attribution.follow(packets.table, self._surroundings.idle_seconds)
+
+    def add(self, packets: RtpPackets, now: float) -> Iterator[Event]:
+        """Takes packets that `own` has accepted. At the time `inf`, no packet is waited for any longer."""
+        self._describe(packets)
+        if not (len(packets) or len(self._sequencer)):
+            return
+        ordered, too_late = self._sequencer.order(packets, now)
+        times = ordered.table["time"]
+        overtaken_at = np.minimum.accumulate(times[::-1])[::-1]
+        self._late += len(too_late) + int((times - overtaken_at > _LATE_SECONDS).sum())
+        yield from self._assembler.add(ordered)
+        yield from self._assembler.set_aside(too_late, "packets that came too late", were_lost=True)
+
+    def pause(self, quiet_since: float) -> Iterator[Event]:
+        return self._assembler.pause(quiet_since)
+
+    def close(self, packets: RtpPackets = NO_PACKETS) -> Iterator[Event]:
+        """Takes the last packets."""
+        yield from self.add(packets, inf)
+        if self._late:
+            self._assembler.note(
+                Note("late-packets", f"{self._late} of its packets came over {_LATE_SECONDS:g} s late")
+            )
+        if seconds := self.attribution.seconds_after_hang_up:
+            self._assembler.note(Note("after-hang-up", f"it went on for {seconds:.0f} s after its call had ended"))
+        yield from self._assembler.close()
+
+    def _describe(self, packets: RtpPackets) -> None:
+        common, attribution = self._assembler.common, self.attribution
+        attribution.adopt()
+        ssrc = common.ssrc if (packets.table["ssrc"] == common.ssrc).all() else None
+        self._assembler.common = replace(common, ssrc=ssrc, call=attribution.call, encryption=attribution.encryption)
+        self._assembler.payload_types.update(attribution.descriptions())

@@ -1,0 +1,1 @@
+"""What SIP and SDP tell about a stream: its call, its sender and its payload types."""

@@ -1,0 +1,70 @@
+"""The media descriptions in an SDP body (RFC 8866)."""
+
+import re
+from dataclasses import dataclass
+
+from keras_steg.formats.captures.sip.messages import packed_address
+from keras_steg.formats.events import Endpoint
+
+_MOST_DESCRIPTIONS, _MOST_ALTERNATIVES = 16, 32
+_FLAGS = re.MULTILINE | re.IGNORECASE
+_MEDIA = re.compile(r"(\w{1,20}) +(\d{1,5})\b")
+_CONNECTION = re.compile(r"^c=IN +IP[46] +([^\s/]+)", _FLAGS)
+_RTPMAP = re.compile(r"^a=rtpmap: *(\d{1,3}) +([\w.-]{1,40})/(\d{1,6})(?:/(\d))?", _FLAGS)
+_CANDIDATE = re.compile(r"^a=candidate:\S+ 1 \S+ \d+ (\S+) (\d{1,5})\b", _FLAGS)  # ICE's, for RTP and not RTCP
+_SSRC = re.compile(r"^a=ssrc:(\d{1,10})\b", _FLAGS)
+# Keys in the SDP itself, DTLS, ZRTP, MIKEY, and SRTP as an alternative that is offered beside plain RTP.
+_ENCRYPTION = re.compile(
+    r"^k=|^a=(?:crypto|fingerprint|zrtp|key-mgmt|[at]cap:.*(?:crypto|SAVP))|^\S+ \S+ \S*SAVP", _FLAGS
+)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    name: str  # in lower case
+    clock_rate: int | None = None  # None if it is the codec's usual one
+    channels: int = 1
+
+
+@dataclass(frozen=True)
+class Media:
+    """Where one party wants to receive one kind of media."""
+
+    kind: str  # such as audio, video or image
+    port: int
+    address: bytes | None  # None for a host name
+    candidates: tuple[Endpoint, ...]
+    encodings: dict[int, Encoding]  # by payload type
+    ssrcs: tuple[int, ...]  # that this party will send with
+    may_be_encrypted: bool
+
+    @property
+    def endpoints(self) -> tuple[Endpoint, ...]:
+        return (Endpoint(self.address, self.port), *self.candidates) if self.address else self.candidates
+
+
+def parse_sdp(body: str) -> list[Media]:
+    """Also finds the SDP in a multipart body. Media that is refused, by a port of 0, is left out."""
+    session, *descriptions = re.split(r"^m=", body, maxsplit=_MOST_DESCRIPTIONS, flags=re.MULTILINE)
+    found = []
+    for description in descriptions:
+        line = _MEDIA.match(description)
+        if not line or not 0 < int(line[2]) < 2**16:
+            continue
+        connection = _CONNECTION.search(description) or _CONNECTION.search(session)
+        candidates = [(packed_address(host), int(port)) for host, port in _CANDIDATE.findall(description)]
+        encodings = {
+            int(payload_type): Encoding(name.lower(), int(rate), int(channels or 1))
+            for payload_type, name, rate, channels in _RTPMAP.findall(description)
+        }
+        media = Media(
+            kind=line[1].lower(),
+            port=int(line[2]),
+            address=packed_address(connection[1]) if connection else None,
+            candidates=tuple(Endpoint(host, port) for host, port in candidates if host)[:_MOST_ALTERNATIVES],
+            encodings=encodings,
+            ssrcs=tuple(dict.fromkeys(map(int, _SSRC.findall(description))))[:_MOST_ALTERNATIVES],
+            may_be_encrypted=bool(_ENCRYPTION.search(description) or _ENCRYPTION.search(session)),
+        )
+        found.append(media)
+    return found

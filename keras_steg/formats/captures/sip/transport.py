@@ -1,0 +1,99 @@
+"""Finds SIP messages among datagrams: one in a UDP datagram, and any number in a TCP connection."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+
+import numpy as np
+
+from keras_steg.formats.captures.network import Datagrams
+from keras_steg.formats.captures.sip.messages import END_OF_HEADERS, START_LINE, headers_of
+from keras_steg.formats.events import Endpoint
+
+_SIP_PORT = 5060
+_OPENINGS = [
+    int.from_bytes(word.encode())
+    for word in ("SIP/", "INVI", "ACK ", "BYE ", "CANC", "UPDA", "PRAC", "OPTI", "REGI", "SUBS", "NOTI", "INFO", "REFE")
+]
+_LARGEST_MESSAGE = 2**17
+_MOST_EARLY_SEGMENTS = 8
+_MOST_CONNECTIONS = 4096
+
+
+class _Connection:
+    """One direction of a TCP connection, put in order and cut into messages by Content-Length (RFC 3261, 18.3)."""
+
+    def __init__(self, sequence: int) -> None:
+        self._expected = sequence
+        self._early: dict[int, bytes] = {}  # segments after a hole, by sequence number
+        self._buffer = b""
+
+    def _ahead(self, sequence: int) -> int:
+        return (sequence - self._expected + 2**31) % 2**32 - 2**31
+
+    def add(self, sequence: int, data: bytes) -> Iterator[bytes]:
+        self._early[sequence] = data
+        while self._early:
+            sequence = min(self._early, key=self._ahead)
+            ahead, opens_message = self._ahead(sequence), START_LINE.match(self._early[sequence])
+            if ahead > 0 and not opens_message and len(self._early) < _MOST_EARLY_SEGMENTS:
+                return  # the missing segment may still come
+            data = self._early.pop(sequence)
+            if ahead > 0 or (ahead < 0 and opens_message):
+                # The capture missed something, or this is a late segment or a new connection: start afresh with it.
+                yield from self._unfinished()
+                self._expected, ahead = sequence, 0
+            new = data[-ahead:]  # a retransmission repeats what was seen
+            self._buffer += new
+            self._expected = (self._expected + len(new)) % 2**32
+            yield from self._messages()
+
+    def _unfinished(self) -> Iterator[bytes]:
+        if START_LINE.match(self._buffer):
+            yield self._buffer
+        self._buffer = b""
+
+    def _messages(self) -> Iterator[bytes]:
+        while start := START_LINE.search(self._buffer):
+            self._buffer = self._buffer[start.start() :]
+            head = END_OF_HEADERS.search(self._buffer)
+            if not head:
+                break
+            length = headers_of(self._buffer[: head.start()]).get("content-length", "")
+            end = head.end() + int(length) if length.isdecimal() and len(length) < 9 else len(self._buffer)
+            if end > len(self._buffer):
+                break
+            yield self._buffer[:end]
+            self._buffer = self._buffer[end:]
+        if not start:
+            self._buffer = self._buffer[self._buffer.rfind(b"\n") + 1 :][-4096:]  # perhaps half of a start line
+        elif len(self._buffer) > _LARGEST_MESSAGE:
+            yield from self._unfinished()
+
+
+class Transport:
+    def __init__(self) -> None:
+        self._connections: OrderedDict[tuple[Endpoint, Endpoint], _Connection] = OrderedDict()
+
+    def carries_sip(self, datagrams: Datagrams) -> np.ndarray:
+        """bool `[datagrams]`. On TCP that is every segment between two ports that SIP was seen on."""
+        opens_message = np.isin(datagrams.number(0, 4), _OPENINGS)
+        if datagrams.is_udp.all():
+            return opens_message
+        ports = datagrams.source_ports << 16 | datagrams.destination_ports
+        known = [source.port << 16 | destination.port for source, destination in self._connections]
+        on_sip_ports = np.isin(ports, [*known, *ports[opens_message & ~datagrams.is_udp].tolist()])
+        on_sip_ports |= (datagrams.source_ports == _SIP_PORT) | (datagrams.destination_ports == _SIP_PORT)
+        return np.where(datagrams.is_udp, opens_message, on_sip_ports)
+
+    def messages(self, datagrams: Datagrams, row: int) -> Iterator[bytes]:
+        """Those that this datagram holds or completes."""
+        if datagrams.is_udp[row]:
+            yield datagrams.payload(row)
+            return
+        sequence = int.from_bytes(datagrams.data[datagrams.tcp_headers[row] + 4 : datagrams.tcp_headers[row] + 8])
+        key = datagrams.endpoints(row)
+        connection = self._connections.setdefault(key, _Connection(sequence))
+        self._connections.move_to_end(key)
+        if len(self._connections) > _MOST_CONNECTIONS:
+            self._connections.popitem(last=False)
+        yield from connection.add(sequence, datagrams.payload(row))

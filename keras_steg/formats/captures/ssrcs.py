@@ -1,0 +1,72 @@
+"""Tells whether a flow's datagrams are RTP at all, and which of them belong to one stream."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import islice
+
+import numpy as np
+
+from keras_steg.formats.captures.sequencing import Numbering, sequence_distance, timestamp_distance
+
+PROOF_STEPS = 3  # from one packet to the next
+_NEAR = 16  # sequence numbers
+_USUAL_TICKS = (40, 2**16)  # from one packet to the next
+_LONGEST_PAUSE_TICKS = 2**20
+_STREAMS_TRIED = 8  # the most recent ones, for a packet whose SSRC is new
+
+
+def behaves_like_rtp(table: np.ndarray) -> bool:
+    """A quarter of all UDP starts like RTP, so a stream that nothing announced must prove itself.
+
+    It does if, from packet to packet, two of three things hold: the SSRC stays, the sequence number moves a little,
+    and the timestamp moves by a packet's length. Any one of them may be broken, or carry hidden data.
+    """
+    if len(table) <= PROOF_STEPS:
+        return False
+    for rows in (table, table[table["ssrc"].argsort(kind="stable")]):  # as they came, and with mixed streams apart
+        later, earlier = rows[1:], rows[:-1]
+        sequence_steps = np.abs(sequence_distance(later["sequence"], earlier["sequence"]))
+        ticks = timestamp_distance(later["timestamp"], earlier["timestamp"])
+        signs = (
+            later["ssrc"] == earlier["ssrc"],
+            (sequence_steps > 0) & (sequence_steps <= _NEAR),
+            (ticks >= _USUAL_TICKS[0]) & (ticks < _USUAL_TICKS[1]),
+        )
+        keeps_type = later["payload_type"] == earlier["payload_type"]
+        if ((np.sum(signs, 0) >= 2) & keeps_type).sum() >= PROOF_STEPS:
+            return True
+    return False
+
+
+def established_ssrcs(table: np.ndarray) -> set[int]:
+    """Those that stay for several packets in a row, as an SSRC that carries data doesn't."""
+    order = table["ssrc"].argsort(kind="stable")
+    ssrcs, sequences = table["ssrc"][order], table["sequence"][order]
+    in_a_row = (np.abs(sequence_distance(sequences[1:], sequences[:-1])) <= 2) | (np.diff(order) == 1)
+    steps, totals = Counter(ssrcs[1:][in_a_row & (np.diff(ssrcs) == 0)].tolist()), Counter(ssrcs.tolist())
+    return {ssrc for ssrc, count in steps.items() if count >= max(PROOF_STEPS, totals[ssrc] // 4)}
+
+
+def _continues(numbering: Numbering, last: Numbering) -> bool:
+    is_next = 0 < abs(sequence_distance(numbering.sequence, last.sequence)) <= _NEAR
+    return is_next and abs(timestamp_distance(numbering.timestamp, last.timestamp)) < _LONGEST_PAUSE_TICKS
+
+
+def rows_by_stream(
+    table: np.ndarray, established: set[int], open_streams: Mapping[int, Numbering]
+) -> dict[int, list[int]]:
+    """The rows of each stream, by its SSRC. A packet with a passing SSRC joins the stream whose numbers it continues.
+
+    `open_streams` has the numbering of each one's newest packet, by its SSRC.
+    """
+    found: dict[int, list[int]] = {}
+    newest = dict(open_streams)  # the stream that was heard last comes last
+    numberings = map(Numbering, table["sequence"].tolist(), table["timestamp"].tolist())
+    for row, (ssrc, numbering) in enumerate(zip(table["ssrc"].tolist(), numberings, strict=True)):
+        if ssrc not in established and ssrc not in newest:
+            recent = islice(reversed(newest.items()), _STREAMS_TRIED)
+            ssrc = next((other for other, last in recent if _continues(numbering, last)), ssrc)
+        found.setdefault(ssrc, []).append(row)
+        newest.pop(ssrc, None)
+        newest[ssrc] = numbering
+    return found

@@ -1,0 +1,49 @@
+"""Formats that we know and don't analyse."""
+
+from collections.abc import Iterator
+
+from keras_steg.formats.events import Closed, Event, Opened, Stored, Stream, refused
+from keras_steg.formats.sources import Source
+
+_PIECE_BYTES = 2**20
+# Bare frames of other codecs. They hold no tags, so the checks that need no model can read all of their bytes.
+_CODEC_OF_SUFFIX = {
+    ".amr": "amr", ".awb": "amr-wb", ".gsm": "gsm", ".g722": "g722", ".g723": "g723", ".g723sf": "g723",
+    ".g726": "g726", ".g726-16": "g726", ".g726-24": "g726", ".g726-32": "g726", ".g726-40": "g726",
+    ".g728": "g728", ".g719": "g719", ".ilbc": "ilbc", ".lbc": "ilbc", ".siren7": "siren7", ".siren14": "siren14",
+    ".vox": "adpcm", ".silk": "silk", ".evs": "evs", ".c2": "codec2",
+}  # fmt: skip
+_CODEC_OF_SIGNATURE = {b"#!AMR-WB": "amr-wb", b"#!AMR": "amr", b"#!iLBC": "ilbc", b"#!SILK": "silk", b"#!EVS": "evs"}
+_CONTAINER_SUFFIXES = (
+    ".aac", ".m4a", ".mp4", ".3gp", ".mov", ".webm", ".mka", ".mkv", ".wma", ".spx", ".ape", ".wv", ".h263", ".h264",
+)  # fmt: skip
+_REFUSAL_OF_SIGNATURE = {
+    b"\x1a\x45\xdf\xa3": "Matroska and WebM files are not analysed",
+    b"PK\3\4": "it is a ZIP archive: unpack it first",
+    b"7z\xbc\xaf\x27\x1c": "it is a 7z archive: unpack it first",
+    b"\x04\x22\x4d\x18": "it is compressed with LZ4: unpack it first",
+    b"snoop\0\0\0": "it is a snoop capture: convert it with editcap",
+    b"GMBU": "it is a Network Monitor capture: convert it with editcap",
+    b"#!rtpplay": "it is an rtpdump file: convert it to pcap",
+}
+
+
+def _frames_of_other_codec(source: Source, codec: str) -> Iterator[Event]:
+    stream, offset = Stream(codec, refusal=f"{codec} is not a codec that is analysed"), 0
+    yield Opened(stream.id, stream)
+    for piece in source.pieces(_PIECE_BYTES):
+        yield Stored(stream.id, offset, piece)
+        offset += len(piece)
+    yield Closed(stream.id)
+
+
+def read_foreign(source: Source, head: bytes) -> Iterator[Event] | None:
+    """None if the format isn't known either."""
+    by_signature = (codec for signature, codec in _CODEC_OF_SIGNATURE.items() if head.startswith(signature))
+    if codec := next(by_signature, _CODEC_OF_SUFFIX.get(source.suffix)):
+        return _frames_of_other_codec(source, codec)
+    refusals = [refusal for signature, refusal in _REFUSAL_OF_SIGNATURE.items() if head.startswith(signature)]
+    refusals += ["MP4 files are not analysed"] * (head[4:8] == b"ftyp")
+    refusals += ["it is a tar archive: unpack it first"] * (head[257:262] == b"ustar")
+    refusals += [f"{source.suffix} files are not analysed"] * (source.suffix in _CONTAINER_SUFFIXES)
+    return iter(refused(refusals[0])) if refusals else None
