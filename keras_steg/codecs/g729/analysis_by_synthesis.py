@@ -20,8 +20,8 @@ def code_subframes(
     carriers: np.ndarray,
     bits: np.ndarray,
     in_fractions: bool,
-) -> np.ndarray:
-    """P, C, S, GA and GB of every subframe. The frames marked in `carriers` take `bits` in order."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """P, C, S, GA and GB of every subframe, and the excitation. The `carriers` take `bits` in order."""
     codes = np.empty((len(weighted), 5), np.int32)
     excitations = np.concatenate((np.zeros(PAST, np.float32), residual))
     impulse, backward, vector, pulses, rest, y, z, response = np.zeros((8, 2 * SUBFRAME), np.float32)
@@ -68,4 +68,4 @@ def code_subframes(
         copy(rest[SUBFRAME - ORDER :], filtered, ORDER)
         for column, code in enumerate((lag_index(lag, fraction, first, second), positions, signs, ga, gb)):
             codes[subframe, column] = code
-    return codes
+    return codes, excitations[PAST:]

@@ -6,7 +6,7 @@ that decides the lags, and covers without it would not look like real traffic.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,11 +31,23 @@ class Tuning:
 ANNEX_A = Tuning()
 
 
+class Coded(NamedTuple):
+    """Frames, with what a decoder should rebuild from them."""
+
+    frames: np.ndarray
+    frequencies: np.ndarray  # [frames, 10], in radians
+    excitation: np.ndarray  # [samples]
+
+
 def encode(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequence[object] = ()) -> np.ndarray:
     """Code int16 samples at 8 kHz as uint8 `[frames, 10]`. Silence completes the last frame.
 
     `steering` holds at most one of each kind in `keras_steg.codecs.g729.steering`.
     """
+    return encode_in_full(samples, tuning, steering).frames
+
+
+def encode_in_full(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequence[object] = ()) -> Coded:
     if samples.dtype != np.int16 or samples.ndim != 1:
         raise ValueError(f"expected int16 samples of one channel, received {samples.dtype} {samples.shape}")
     count = -(-len(samples) // FRAME)
@@ -54,7 +66,7 @@ def encode(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequence[obj
     lsf_indices, frequencies = quantise(analyse(speech), colours, wanted)
     filters = subframe_filters(frequencies)
     residual, weighted = prediction_residual(speech, filters), weighted_filters(filters, tuning.weighting)
-    codes = code_subframes(
+    codes, excitation = code_subframes(
         residual,
         weighted,
         open_loop_lags(residual, weighted),
@@ -65,4 +77,5 @@ def encode(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequence[obj
     )
     first, second = codes[0::2], codes[1::2]
     parity = layout.PARITY_OF_P1[first[:, :1]]
-    return layout.pack(np.hstack([lsf_indices, first[:, :1], parity, first[:, 1:], second]))
+    fields = np.hstack([lsf_indices, first[:, :1], parity, first[:, 1:], second])
+    return Coded(layout.pack(fields), frequencies, excitation)
