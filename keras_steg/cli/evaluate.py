@@ -1,4 +1,4 @@
-"""Measure presets by method, rate and window length. Writes results.csv and plots."""
+"""Measure presets by method, rate and window length, and what each method costs. Writes tables and plots."""
 
 import sys
 from pathlib import Path
@@ -7,49 +7,123 @@ import pandas as pd
 from absl import app, flags
 
 from keras_steg.atomic import write_bytes
-from keras_steg.cli.data_flags import load_clips
-from keras_steg.cli.terminal import quiet_libraries
+from keras_steg.cli.data_flags import load_clips, run_script
+from keras_steg.cli.terminal import quiet_libraries, say
+from keras_steg.codecs.codec import SPEECH_RATE
+from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
 from keras_steg.text_tables import inert_cell
-from keras_steg.training.evaluate import evaluate
-from keras_steg.training.plots import plot
+from keras_steg.training import costs
+from keras_steg.training.evaluate import score_windows, summarise
+from keras_steg.training.figures import DIGITS
+from keras_steg.training.plots import plot, plot_roc
 
 _PRESETS = flags.DEFINE_multi_string("preset", "g729", "A name or folder; repeat it to compare several.")
-_OUT = flags.DEFINE_string("out", None, "The folder for results.csv and the plots.", required=True)
+_OUT = flags.DEFINE_string("out", None, "The folder for the tables and plots.", required=True)
 _SPLIT = flags.DEFINE_enum("split", "validation", ["train", "validation", "all"], "Which talkers.")
 _LENGTHS = flags.DEFINE_list("lengths", "0.1,0.5,1,2", "Of the windows, in seconds.")
 _MOST = flags.DEFINE_integer("most", 2000, "Windows for each method, rate and length.", 1)
+_SPEECH = flags.DEFINE_string("speech", None, "A folder of recordings to measure costs on; default: decoded covers.")
+_COST_SECONDS = flags.DEFINE_integer("cost_seconds", 30, "Of speech to measure costs on; 0 leaves them out.", 0)
+
+_HEADINGS = {"equal_error": "Accuracy at equal error, %", "auc": "AUC", "detection": "Detection at 1 % false alarms, %"}
 
 
-def _measure() -> pd.DataFrame:
-    clips, lengths = load_clips(None if _SPLIT.value == "all" else _SPLIT.value), list(map(float, _LENGTHS.value))
-    tables = []
-    for preset in _PRESETS.value:
-        tables.append(evaluate(preset, clips, lengths, _MOST.value))
-        if tables[-1].empty:
-            raise InputError(f"preset {preset}: no cover and stego windows have a length that it takes, of {lengths}")
-        tables[-1].insert(0, "model", preset)
-    return pd.concat(tables)
-
-
-def _run(_: list[str]) -> None:
+def _lengths() -> list[float]:
     try:
-        with quiet_libraries():
-            results, out = _measure(), Path(_OUT.value)
-    except InputError as error:
-        sys.exit(f"evaluate: {error}")
-    write_bytes(
-        out / "results.csv", results.assign(model=results["model"].map(inert_cell)).to_csv(index=False).encode()
-    )
-    length = min(results["seconds"], key=lambda seconds: abs(seconds - 1))
+        lengths = list(map(float, _LENGTHS.value))
+    except ValueError:
+        lengths = []
+    if not lengths or not all(0.1 <= length <= 3600 for length in lengths):
+        raise app.UsageError("--lengths takes numbers of seconds, from 0.1 to 3600", exitcode=2)
+    return lengths
+
+
+def _measure(clips: Clips, lengths: list[float]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The windows' scores and the results, each with a first column `model`."""
+    scores, results = [], []
+    for preset in dict.fromkeys(_PRESETS.value):
+        scores.append(score_windows(preset, clips, lengths, _MOST.value))
+        results.append(summarise(scores[-1]))
+        if results[-1].empty:
+            raise InputError(f"preset {preset}: no cover and stego windows have a length that it takes, of {lengths}")
+        for table in (scores[-1], results[-1]):
+            table.insert(0, "model", preset)
+    return pd.concat(scores, ignore_index=True), pd.concat(results, ignore_index=True)
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    names = {
+        column: table[column].map(inert_cell) for column in ("model", "method", "talker", "source") if column in table
+    }
+    write_bytes(path, table.assign(**names).to_csv(index=False).encode(errors="backslashreplace"))
+
+
+def _write_plots(scores: pd.DataFrame, results: pd.DataFrame, length: float, out: Path) -> None:
     highest = results["rate"].isna() | (results["rate"] == results["rate"].max())
-    plot(results[highest], "seconds", "At the highest rate", out / "by-length.png")
-    plot(results[results["seconds"] == length], "rate", f"Windows of {length:g} s", out / "by-rate.png")
-    shown = results[results["seconds"] == length].fillna({"rate": "unknown"})
-    table = shown.pivot_table("accuracy", ["method", "rate"], "model", sort=False)
-    print(f"Accuracy in % on windows of {length:g} s\n{table.to_string()}")
+    at_length, title = results[results["seconds"] == length], f"Windows of {length:g} s"
+    plot(results[highest], "seconds", "At the highest rate", out / "by-length.png", "equal_error", bands=True)
+    plot(at_length, "rate", title, out / "by-rate.png", "equal_error", bands=True)
+    scores = scores[scores["seconds"] == length]
+    for rate in at_length["rate"].unique():
+        of_rate = scores["rate"].isna() if pd.isna(rate) else scores["rate"] == rate
+        name, heading = ("roc", title) if pd.isna(rate) else (f"roc-{rate:g}", f"{title} at a rate of {rate:g}")
+        plot_roc(scores[of_rate | (scores["label"] == 0)], heading, out / f"{name}.png")
+
+
+def _print_table(title: str, table: pd.DataFrame) -> None:
+    for line in ("", title, *table.to_string(index=False, na_rep="-").splitlines()):
+        say(line)
+
+
+def _print_results(results: pd.DataFrame) -> None:
+    def with_interval(row: pd.Series, name: str) -> str:
+        value, low, high = (f"{row[name + end]:.{DIGITS[name]}f}" for end in ("", "_low", "_high"))
+        return value if pd.isna(row[f"{name}_low"]) else f"{value} [{low}, {high}]"
+
+    shown = results.astype({"rate": float}).sort_values(["method", "rate"], kind="stable")
+    cells = {heading: shown.apply(with_interval, axis=1, name=name) for name, heading in _HEADINGS.items()}
+    talkers = shown["talkers"].max()
+    basis = f"with 95 % intervals from resampling {talkers} talkers" if talkers > 1 else "of one talker: no intervals"
+    _print_table(
+        f"Windows of {shown['seconds'].iloc[0]:g} s, {basis}", shown[["method", "rate", "model"]].assign(**cells)
+    )
+
+
+def _report_costs(clips: Clips, path: Path) -> None:
+    cases = costs.measurable(clips)
+    if unknown := [method for method in clips.methods if method not in set(cases["method"])]:
+        say(f"No cost for {', '.join(unknown)}: measuring it takes the --plugin that embeds it.")
+    if cases.empty:
+        return
+    if _SPEECH.value:
+        speech, origin = costs.speech_of_folder(Path(_SPEECH.value), _COST_SECONDS.value), _SPEECH.value
+    else:
+        speech, origin = costs.speech_of_covers(clips, _COST_SECONDS.value), "decoded covers (see --speech)"
+    table = costs.costs(cases, clips.codec.name, speech)
+    _write_table(table, path)
+    headings = {"bits_per_second": "Bits a second", "segmental_snr": "Segmental SNR, dB", "pesq": "PESQ"}
+    _print_table(f"Cost on {len(speech) / SPEECH_RATE:.0f} s of {origin}", table.rename(columns=headings))
+
+
+def _run() -> None:
+    lengths, out = _lengths(), Path(_OUT.value)
+    with quiet_libraries():
+        clips = load_clips(None if _SPLIT.value == "all" else _SPLIT.value)
+        scores, results = _measure(clips, lengths)
+    length = min(results["seconds"], key=lambda seconds: abs(seconds - 1))
+    _write_table(results, out / "results.csv")
+    _write_table(scores, out / "scores.csv")
+    _write_plots(scores, results, length, out)
+    _print_results(results[results["seconds"] == length])
+    try:
+        if _COST_SECONDS.value:
+            _report_costs(clips, out / "costs.csv")
+    except InputError as error:
+        if _SPEECH.value:
+            raise
+        say(f"No costs: {error}")  # they weren't asked for, and the results stand without them
 
 
 def main() -> None:
-    flags.adopt_module_key_flags(sys.modules[load_clips.__module__])
-    app.run(_run)
+    run_script("evaluate", sys.modules[__name__], _run)

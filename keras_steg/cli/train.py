@@ -7,16 +7,12 @@ from typing import Any
 
 from absl import app, flags, logging
 
-from keras_steg.cli.data_flags import load_clips
-from keras_steg.cli.plugins import import_plugins
-from keras_steg.cli.terminal import quiet_tensorflow
-from keras_steg.errors import InputError
+from keras_steg.cli.data_flags import load_clips, run_script
 from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
 
 _DEFAULT = Settings()
 flags.DEFINE_string("run", None, "The folder for checkpoints, TensorBoard logs and the preset.", required=True)
 flags.DEFINE_string("model", _DEFAULT.model, "A name in keras_steg.models.ARCHITECTURES.")
-flags.DEFINE_multi_string("plugin", [], "A Python file that registers a model.")
 flags.DEFINE_string("arguments", "{}", "The builder's arguments, as JSON.")
 flags.DEFINE_list("seconds", "1", "Window lengths, which take turns.")
 flags.DEFINE_integer("batch_size", _DEFAULT.batch_size, "For the longest windows; shorter ones get more.", 2)
@@ -35,27 +31,21 @@ flags.DEFINE_integer("seed", _DEFAULT.seed, "Of the first weights and the batche
 flags.DEFINE_integer("calibration_clips", CALIBRATION_CLIPS, "The most validation covers that set the thresholds.", 1)
 
 
-def _run(_: list[str]) -> None:
+def _run() -> None:
     logging.set_verbosity(logging.WARNING)
-    quiet_tensorflow()
     given: dict[str, Any] = {field.name: flags.FLAGS[field.name].value for field in fields(Settings)}
     try:
         given |= {"arguments": json.loads(given["arguments"]), "seconds": tuple(map(float, given["seconds"]))}
     except ValueError as error:
         raise app.UsageError(f"--arguments takes JSON, and --seconds numbers: {error}", exitcode=2) from None
-    try:
-        clips = load_clips("train"), load_clips("validation")
-        from keras_steg.training.run import train  # TensorFlow, once the flags are known to be right
+    clips = load_clips("train"), load_clips("validation")
+    from keras_steg.training.run import train  # TensorFlow, once the flags are known to be right
 
-        import_plugins(flags.FLAGS.plugin)
-        written = train(Settings(**given), *clips, flags.FLAGS.run, flags.FLAGS.calibration_clips)
-        print(f"Wrote {written}")
-        if written.is_file():
-            print("To write the preset, run the same command with KERAS_BACKEND=tensorflow.")
-    except InputError as error:
-        sys.exit(f"train: {error}")
+    written = train(Settings(**given), *clips, flags.FLAGS.run, flags.FLAGS.calibration_clips)
+    print(f"Wrote {written}")
+    if written.is_file():
+        print("To write the preset, run the same command with KERAS_BACKEND=tensorflow.")
 
 
 def main() -> None:
-    flags.adopt_module_key_flags(sys.modules[load_clips.__module__])
-    app.run(_run)
+    run_script("train", sys.modules[__name__], _run)

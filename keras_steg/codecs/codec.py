@@ -102,6 +102,10 @@ class Codec:
         """`[steps, *step_shape]` to int16 samples at 8 kHz."""
         raise InputError(f"there is no decoder for {self.name}")
 
+    def aligned(self, speech: np.ndarray, played: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The encoder's input and the decoder's output, with the delay and filters allowed for that are no loss."""
+        return speech, played
+
     def draw_encoder(self, allowed: Sequence[str], steered: bool, random: np.random.Generator) -> tuple[str, Encoder]:
         """For a clip of a data set: one of the `allowed` encoders with its name. If `steered`, one that can be."""
         return self.name, self.encode

@@ -102,10 +102,18 @@ class Clips:
         places = zip(self.manifest["offset"], self.manifest["length"], strict=True)
         return [self.payload[offset : offset + length] for offset, length in places]
 
+    def window_places(self, steps: int, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `windows`: its clip's row of the manifest, and its first step in that clip."""
+        counts = self.manifest["length"].to_numpy() // steps
+        ends = np.cumsum(counts)
+        numbers = np.arange(counts.sum())
+        if most is not None and len(numbers) > most:
+            numbers = np.linspace(0, len(numbers) - 1, most).astype(int)
+        rows = np.searchsorted(ends, numbers, side="right")
+        return rows, (numbers - (ends - counts)[rows]) * steps
+
     def windows(self, steps: int, most: int | None = None) -> np.ndarray:
         """The clips cut into windows that don't overlap; with `most`, that many spread evenly over them."""
-        places = zip(self.manifest["offset"], self.manifest["length"], strict=True)
-        starts = np.array([s for at, length in places for s in range(at, at + length - steps + 1, steps)], int)
-        if most is not None and len(starts) > most:
-            starts = starts[np.linspace(0, len(starts) - 1, most).astype(int)]
+        rows, starts = self.window_places(steps, most)
+        starts = starts + self.manifest["offset"].to_numpy()[rows]
         return self.payload[starts[:, None] + np.arange(steps)]

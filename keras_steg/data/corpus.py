@@ -34,7 +34,7 @@ def visible_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
 
 
-def _recordings(folder: Path, content: str) -> list[Source]:
+def recordings(folder: Path, content: str) -> list[Source]:
     """A talker is a first-level subfolder, or a file that lies in the folder itself."""
     sources = []
     for path in visible_files(folder):
@@ -48,8 +48,8 @@ def _recordings(folder: Path, content: str) -> list[Source]:
 
 
 def find_sources(speech: Sequence[Path], music: Sequence[Path], recipe: Recipe) -> list[Source]:
-    sources = [source for folder in speech for source in _recordings(folder, "speech")]
-    sources += [source for folder in music for source in _recordings(folder, "nonspeech")]
+    sources = [source for folder in speech for source in recordings(folder, "speech")]
+    sources += [source for folder in music for source in recordings(folder, "nonspeech")]
     synthetic = (f"synthetic-{number}" for number in range(-int(-recipe.nonspeech_seconds // SYNTHETIC_SECONDS)))
     sources += [Source(name, name, "nonspeech", None) for name in synthetic]
     if recipe.codec != "g729" and (coded := [source for source in sources if source.coded]):

@@ -1,24 +1,19 @@
-"""Accuracy by method, rate and window length."""
+"""Scores a preset on windows of labelled clips, and sums the scores up by method, rate and window length."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
 
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
 from keras_steg.presets import config as presets
 from keras_steg.presets.detector import Detector
+from keras_steg.training.figures import figures
 
-
-def equal_error_accuracy(cover: np.ndarray, stego: np.ndarray) -> float:
-    """In percent, at the threshold where misses and false alarms are most nearly equal."""
-    labels = np.arange(len(cover) + len(stego)) >= len(cover)
-    false_alarms, hits, _ = roc_curve(labels, np.concatenate([cover, stego]), drop_intermediate=False)
-    even = np.abs(false_alarms + hits - 1).argmin()
-    return float(50 * (1 - false_alarms[even] + hits[even]))
+_ABOUT_A_CLIP = ["method", "rate", "label", "talker", "source"]
 
 
 def load_predictor(preset: str | Path) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
@@ -29,42 +24,61 @@ def load_predictor(preset: str | Path) -> Callable[[np.ndarray], dict[str, np.nd
     return load_model(preset).predict
 
 
-def _row(method: str, rate: float | None, seconds: float, cover: np.ndarray, stego: np.ndarray) -> dict[str, object]:
-    recall, specificity = 100 * np.mean(stego > 0), 100 * np.mean(cover <= 0)
-    return {
-        "method": method, "rate": rate, "seconds": seconds,
-        "accuracy": round((recall + specificity) / 2, 1), "recall": round(recall, 1),
-        "specificity": round(specificity, 1), "equal_error": round(equal_error_accuracy(cover, stego), 1),
-        "windows": len(stego),
-    }  # fmt: skip
+def score_windows(preset: str | Path, clips: Clips, seconds: Sequence[float], most: int | None = None) -> pd.DataFrame:
+    """A row for each window of speech, of which there are at most `most` for each method, rate and length.
+
+    The columns are the window's length in `seconds`, its clip's `method`, `rate`, `label`, `talker` and `source`, its
+    `start` in that clip in seconds, the model's `score`, and `score_FAMILY` for each of its families.
+    A model of fixed length is measured at that length only.
+    """
+    config, codec = presets.read_config(presets.preset_folder(preset)), clips.codec
+    if config.codec != codec.name:
+        raise InputError(f"preset {preset}: is for {config.codec}, and the clips are {codec.name}")
+    if missing := [name for name in config.fields if name not in clips.fields]:
+        raise InputError(f"preset {preset}: needs fields that the files lack: {' '.join(missing)}")
+    columns = {"score": "stego"} | {f"score_{family}": family for family in config.families}
+    predict, parts = load_predictor(preset), []
+    clips = clips.where(clips.manifest["content"] == "speech")
+    for length in dict.fromkeys(seconds):
+        if config.steps not in (None, steps := codec.steps(length)):
+            continue
+        for _, group in clips.manifest.groupby(["rate", "method"], dropna=False):
+            alike = clips.where(clips.manifest.index.isin(group.index))
+            rows, starts = alike.window_places(steps, most)
+            if len(rows):
+                outputs = predict(alike.windows(steps, most))
+                about = alike.manifest[_ABOUT_A_CLIP].iloc[rows]
+                about = about.assign(seconds=length, start=(starts * codec.step_seconds).round(6))
+                parts.append(about.assign(**{column: outputs[name] for column, name in columns.items()}))
+    scores = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return scores.reindex(columns=["seconds", *_ABOUT_A_CLIP, "start", *columns])
+
+
+def comparisons(scores: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Each method, rate and length, with its stego windows and the covers. `all` is an even mix of a rate's methods."""
+    for length, of_length in scores.groupby("seconds", sort=False):
+        covers = of_length[of_length["label"] == 0]
+        if covers.empty:
+            continue
+        for rate, of_rate in of_length[of_length["label"] == 1].groupby("rate", dropna=False):
+            sets = dict(list(of_rate.groupby("method")))
+            if len(sets) > 1:
+                sets["all"] = pd.concat([windows[: min(map(len, sets.values()))] for windows in sets.values()])
+            for method, windows in sets.items():
+                case = {"method": method, "rate": None if pd.isna(rate) else rate, "seconds": length}
+                yield case, pd.concat([covers, windows])
+
+
+def summarise(scores: pd.DataFrame) -> pd.DataFrame:
+    """From `score_windows` to a row for each method, rate and length. docs/research.md explains the columns."""
+    rows = []
+    for case, windows in comparisons(scores):
+        is_stego, talkers = windows["label"].to_numpy() == 1, windows["talker"].to_numpy()
+        counts = {"windows": is_stego.sum(), "cover_windows": (~is_stego).sum(), "talkers": len(set(talkers))}
+        rows.append(case | figures(windows["score"].to_numpy(), is_stego, talkers) | counts)
+    return pd.DataFrame(rows)
 
 
 def evaluate(preset: str | Path, clips: Clips, seconds: Sequence[float], most: int | None = None) -> pd.DataFrame:
-    """A row for each method, rate and length, on at most `most` windows of each.
-
-    `accuracy` is the mean of `recall` and `specificity` at a score of 0. The method `all` is an even mix of the others.
-    A model of fixed length is measured at that length only.
-    """
-    config = presets.read_config(presets.preset_folder(preset))
-    if config.codec != clips.codec.name:
-        raise InputError(f"preset {preset}: is for {config.codec}, and the clips are {clips.codec.name}")
-    if missing := [name for name in config.fields if name not in clips.fields]:
-        raise InputError(f"preset {preset}: needs fields that the files lack: {' '.join(missing)}")
-    predict, rows = load_predictor(preset), []
-    clips = clips.where(clips.manifest["content"] == "speech")
-    for length in seconds:
-        if config.steps not in (None, clips.codec.steps(length)):
-            continue
-        scores = {}
-        for (rate, method), group in clips.manifest.groupby(["rate", "method"], dropna=False):
-            windows = clips.where(clips.manifest.index.isin(group.index)).windows(clips.codec.steps(length), most)
-            if len(windows):
-                scores[method, None if pd.isna(rate) else rate] = predict(windows)["stego"]
-        if (cover := scores.pop(("cover", 0), None)) is None:
-            continue
-        for rate in dict.fromkeys(rate for _, rate in scores):
-            sets = {method: stego for (method, own), stego in scores.items() if own == rate}
-            if len(sets) > 1:
-                sets["all"] = np.concatenate([stego[: min(map(len, sets.values()))] for stego in sets.values()])
-            rows += [_row(method, rate, length, cover, stego) for method, stego in sets.items()]
-    return pd.DataFrame(rows)
+    """`score_windows`, then `summarise`."""
+    return summarise(score_windows(preset, clips, seconds, most))

@@ -1,31 +1,85 @@
-"""Accuracy against length or rate, a panel for each method and a line for each model."""
+"""Plots of an evaluation, with a panel for each method and a line for each model."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from keras_steg.atomic import staged
+from keras_steg.training.evaluate import comparisons
+from keras_steg.training.figures import roc_curve
 
-_LABELS = {"seconds": "Window (s)", "rate": "Embedding rate"}
+_LABELS = {
+    "seconds": "Window (s)",
+    "rate": "Embedding rate",
+    "accuracy": "Accuracy (%)",
+    "equal_error": "Accuracy at equal error (%)",
+}
+_LOWEST_FALSE_ALARMS = 1e-3  # the left edge of an ROC plot
 
 
-def plot(results: pd.DataFrame, across: str, title: str, path: Path) -> None:
-    """`results` has the columns of `evaluate`, and `model`; `across` is `seconds` or `rate`."""
-    methods, models = results["method"].unique(), list(results["model"].unique())
+def _literal(text: str) -> str:
+    return text.replace("$", r"\$")  # Matplotlib would take a pair of them for a formula
+
+
+def _style(number: int) -> dict[str, Any]:
+    return {"color": colormaps["tab10"](number % 10), "linestyle": "-" if number < 10 else "--"}
+
+
+def _panels(methods: list[str], across: str, up: str) -> tuple[Figure, dict[str, Axes]]:
     figure = Figure((2.5 + 3.4 * len(methods), 3.6), layout="constrained")
-    lines = {}
-    for method, axes in zip(methods, figure.subplots(1, len(methods), sharey=True, squeeze=False)[0], strict=True):
-        for model, rows in results[results["method"] == method].sort_values(across).groupby("model"):
-            number = models.index(model)
-            style = {"color": colormaps["tab10"](number % 10), "linestyle": "-" if number < 10 else "--"}
-            (lines[model],) = axes.plot(rows[across], rows["accuracy"], marker=".", **style)
-        axes.set(title=method, xlabel=_LABELS[across])
+    panels = dict(zip(methods, figure.subplots(1, len(methods), sharey=True, squeeze=False)[0], strict=True))
+    for method, axes in panels.items():
+        axes.set(title=_literal(method), xlabel=across)
         axes.grid(alpha=0.3)
-    figure.axes[0].set_ylabel("Accuracy (%)")
+    figure.axes[0].set_ylabel(up)
+    return figure, panels
+
+
+def _save(figure: Figure, title: str, models: list[str], path: Path) -> None:
     figure.suptitle(title)
-    names = [model.replace("$", r"\$") for model in models]
-    figure.legend([lines[model] for model in models], names, loc="outside right center", frameon=False)
+    lines = [Line2D([], [], **_style(number)) for number in range(len(models))]
+    figure.legend(lines, list(map(_literal, models)), loc="outside right center", frameon=False)
     with staged(path) as draft:
         figure.savefig(draft, dpi=90)
+
+
+def plot(
+    results: pd.DataFrame, across: str, title: str, path: Path, measure: str = "accuracy", bands: bool = False
+) -> None:
+    """`results` has the columns of `evaluate`, and `model`.
+
+    `across` is `seconds` or `rate`, and `bands` shades the intervals.
+    """
+    models = list(results["model"].unique())
+    figure, panels = _panels(list(results["method"].unique()), _LABELS[across], _LABELS[measure])
+    for (method, model), rows in results.sort_values(across).groupby(["method", "model"]):
+        style, places = _style(models.index(model)), rows[across].astype(float)
+        panels[method].plot(places, rows[measure], marker=".", **style)
+        if bands:
+            ends = rows[f"{measure}_low"], rows[f"{measure}_high"]
+            panels[method].fill_between(places, *ends, color=style["color"], alpha=0.15, linewidth=0)
+    _save(figure, title, models, path)
+
+
+def plot_roc(scores: pd.DataFrame, title: str, path: Path) -> None:
+    """`scores` has the columns of `score_windows`, and `model`, for one length and one rate beside the covers."""
+    models = list(scores["model"].unique())
+    curves = {
+        (case["method"], model): roc_curve(windows["score"].to_numpy(), windows["label"].to_numpy() == 1)
+        for model, own in scores.groupby("model")
+        for case, windows in comparisons(own)
+    }
+    figure, panels = _panels(list(dict.fromkeys(method for method, _ in curves)), "False alarms", "Detection")
+    chance = np.geomspace(_LOWEST_FALSE_ALARMS, 1)
+    for axes in panels.values():
+        axes.plot(chance, chance, ":", color="grey")
+        axes.set(xscale="log", xlim=(_LOWEST_FALSE_ALARMS, 1), ylim=(0, 1.02))
+    for (method, model), curve in curves.items():
+        panels[method].plot(*curve, **_style(models.index(model)))
+    _save(figure, title, models, path)

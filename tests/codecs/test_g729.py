@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from quality import segmental_snr
 
+from keras_steg.codecs import G729
 from keras_steg.codecs.g729 import bcg729, ffmpeg, layout
 from keras_steg.codecs.g729.encoder import Tuning, encode
+from keras_steg.embed.cost import segmental_snr
 from keras_steg.formats.reading import read_payload
 
 any_frames = arrays(np.uint8, st.tuples(st.integers(1, 3), st.integers(1, 5), st.just(10)))
@@ -44,10 +45,13 @@ def test_encoder_refuses_floats():
 
 @pytest.mark.skipif(not (ffmpeg.available() and bcg729.available()), reason="needs ffmpeg and libbcg729")
 def test_encoder_sounds_as_good_as_bcg729(speech, frames):
-    peer = segmental_snr(speech, bcg729.encode(speech))
+    def snr(coded):
+        return segmental_snr(*G729.aligned(speech, G729.decode(coded)))
+
+    peer = snr(bcg729.encode(speech))
     assert peer > 5
-    assert segmental_snr(speech, frames) > peer - 0.3
-    assert segmental_snr(speech, encode(speech, Tuning(0.7, exact_pitch_search=True))) > peer - 1
+    assert snr(frames) > peer - 0.3
+    assert snr(encode(speech, Tuning(0.7, exact_pitch_search=True))) > peer - 1
 
 
 def test_encoder_agrees_with_the_reference(data):

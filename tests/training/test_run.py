@@ -17,7 +17,7 @@ from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
 from keras_steg.models import build_cmferm, build_lookup_net
 from keras_steg.serving.export import export
-from keras_steg.training.evaluate import equal_error_accuracy, evaluate
+from keras_steg.training.evaluate import evaluate
 from keras_steg.training.fit import fit
 from keras_steg.training.losses import choose_losses, distillation_loss
 from keras_steg.training.preset import load_model
@@ -161,8 +161,3 @@ def test_the_default_scores_alike_under_jax(frames, tmp_path):
     code += "print(load_model('g729').predict_on_batch(numpy.load(sys.argv[1]))['pitch'].tolist())"
     scores = json.loads(under_jax(code, tmp_path / "windows.npy"))
     assert scores == pytest.approx(Detector.from_preset("g729").predict(windows)["pitch"], abs=0.01)
-
-
-def test_equal_error_accuracy():
-    assert equal_error_accuracy(np.arange(10), np.arange(10) + 6) == 80
-    assert equal_error_accuracy(np.zeros(10), np.zeros(10)) == 50

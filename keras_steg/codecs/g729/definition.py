@@ -9,6 +9,7 @@ from keras_steg.codecs.codec import Codec, Encoder, register_codec
 from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds, unpack
 
 _ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
+_OUTPUT_HIGH_PASS = ([0.93980581, -1.8795834, 0.93980581], [1, -1.9330735, 0.93589199])
 
 
 class G729Codec(Codec):
@@ -23,6 +24,14 @@ class G729Codec(Codec):
         from keras_steg.codecs.g729 import ffmpeg
 
         return ffmpeg.decode(payload)
+
+    def aligned(self, speech: np.ndarray, played: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from scipy.signal import lfilter
+
+        from keras_steg.codecs.g729.linear_prediction import HISTORY, LOOK_AHEAD, high_pass
+
+        # The encoder's high-pass filter halves the speech. The decoder's (clause 4.2.5) is followed by a doubling.
+        return 2 * lfilter(*_OUTPUT_HIGH_PASS, high_pass(speech)[HISTORY:]), played[LOOK_AHEAD:]
 
     def draw_encoder(self, allowed: Sequence[str], steered: bool, random: np.random.Generator) -> tuple[str, Encoder]:
         from keras_steg.codecs.g729 import bcg729, encoder
