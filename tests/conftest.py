@@ -35,6 +35,12 @@ def frames(speech):
 
 
 @pytest.fixture(scope="session")
+def sent(frames):
+    """Six seconds of G.729, for a call."""
+    return frames[:600]
+
+
+@pytest.fixture(scope="session")
 def stego_frames(speech):
     return embed(speech, Scheme("qim", 1.0, 3)).payload
 

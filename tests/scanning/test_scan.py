@@ -35,7 +35,8 @@ from keras_steg.scanning.calibration import CleanStream, stream_thresholds
 
 CAPTURE = SAMPLES / "calls.pcap"
 COMMAND = [Path(sys.executable).with_name("keras-steg"), "scan"]
-KEYS = "event path stream start packets call codec frames seconds verdict reason score method rate spans coverage findings notes"
+KEYS = "event path stream start packets call codec frames seconds verdict reason score method rate spans"
+KEYS += " coverage findings notes"
 
 
 def coded(audio, codec):

@@ -13,7 +13,7 @@ _NAME = "pcm16"
 _FRAME = 80
 _FEWEST_FRAMES = 50  # that show a law, in a payload that isn't all in it
 _CHANGE_COST, _SILENCE_COST = 5.0, 0.001  # a frame of sound on a law's levels costs 1 as true 16-bit samples
-_CLEAR_LEAD = 0.3  # nats a byte
+_CLEAR_LEAD, _LIKE_RANDOM = 0.3, 5.5  # nats a byte; random bytes have ln 256, and a little more by this measure
 
 
 @cache
@@ -60,6 +60,6 @@ def stored_codec(data: bytes) -> str | None:
     by_byte = {_NAME: surprise(linear, np.ones_like(linear)).mean() / 2}
     by_byte |= {law: surprise_as(frames, law).mean() for law in g711.SUBTYPES}
     best_law = min(g711.SUBTYPES, key=by_byte.__getitem__)
-    if abs(by_byte[_NAME] - by_byte[best_law]) < _CLEAR_LEAD:
+    if abs(by_byte[_NAME] - by_byte[best_law]) < _CLEAR_LEAD or min(by_byte.values()) > _LIKE_RANDOM:
         return None
     return min(_NAME, best_law, key=by_byte.__getitem__)

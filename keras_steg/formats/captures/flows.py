@@ -97,12 +97,20 @@ class Flow:
             return {first: packets}
 
         established = ssrcs.established_ssrcs(table) | self.streams.keys()
-        is_undecided = ~np.isin(table["ssrc"], list(established)) & (table["time"] > now - _NEW_SSRC_SECONDS)
-        is_undecided[:-_AWAITING_PROOF] = False
-        self._undecided, packets = packets[is_undecided], packets[~is_undecided]
         open_streams = {ssrc: stream.attribution.last_numbering for ssrc, stream in self.streams.items()}
-        rows = ssrcs.rows_by_stream(packets.table, established, open_streams)
-        # A packet that continues no stream, and that none continues, is no stream.
-        lone = {ssrc for ssrc, its_rows in rows.items() if len(its_rows) == 1 and ssrc not in established}
-        self._unread.add(packets.table[sorted(rows[ssrc][0] for ssrc in lone)])
-        return {ssrc: packets[np.array(its_rows)] for ssrc, its_rows in rows.items() if ssrc not in lone}
+        is_passing = ~np.isin(table["ssrc"], list(established))
+        may_wait = is_passing & (table["time"] > now - _NEW_SSRC_SECONDS)
+        may_wait[:-_AWAITING_PROOF] = False
+        found, waiting, lone = {}, [], []
+        for ssrc, rows in ssrcs.rows_by_stream(table, established, open_streams).items():
+            # The newest SSRC may yet stay, and so turn out to be a stream of its own.
+            newest_ssrc = table["ssrc"][rows[-1]]
+            while rows and may_wait[rows[-1]] and (table["ssrc"][rows[-1]] == newest_ssrc or len(rows) == 1):
+                waiting.append(rows.pop())
+            if len(rows) == 1 and ssrc not in established:  # it continues no stream, and none continues it
+                lone += rows
+            elif rows:
+                found[ssrc] = packets[np.array(rows)]
+        self._undecided = packets[np.array(sorted(waiting), int)]
+        self._unread.add(table[sorted(lone)])
+        return found

@@ -18,6 +18,7 @@ _CLOCK_SLACK_SECONDS = 1.0  # between a gap by the timestamps and by the times o
 _PAUSE_SECONDS = 0.3  # in the times of arrival, where the timestamps say nothing
 _LONGEST_GAP_SECONDS = 1e6  # only a damaged capture claims more
 _FURTHEST_SWAP_SECONDS = 1.0
+_FASTEST_CLOCK = 100_000  # ticks a second; timestamps that seem to run faster are random
 
 
 class Placement(NamedTuple):
@@ -54,7 +55,7 @@ def in_timestamp_order(packets: RtpPackets, is_audio: np.ndarray, codec: Codec) 
 
 def _around(values: np.ndarray) -> np.ndarray:
     """`[values, neighbours and itself]`."""
-    return sliding_window_view(np.pad(values, _NEIGHBOURS, "symmetric"), 2 * _NEIGHBOURS + 1)
+    return sliding_window_view(np.pad(values, _NEIGHBOURS, "reflect"), 2 * _NEIGHBOURS + 1)
 
 
 class Placer:
@@ -112,13 +113,14 @@ class Placer:
         paces = np.divide(ticks, sent_seconds, out=np.full(len(ticks), float(clock_rate)), where=sent_seconds > 0)
         pace = np.sort(_around(paces), 1)[:, _NEIGHBOURS]  # the median, in ticks a second
         # Where talk comes in short spurts, few steps are usual ones; but then the right clock shows in those few.
-        has_right_clock = _around(in_step).sum(1) >= 2
+        has_right_clock = _around(in_step & (durations > 0)).sum(1) >= 2
         pace[has_right_clock] = clock_rate
         by_timestamps = ticks / np.maximum(pace, 1)
-        keeps_pace = np.abs(by_timestamps - sent_seconds) <= tolerance
+        keeps_pace = (np.abs(by_timestamps - sent_seconds) <= tolerance) & (pace <= _FASTEST_CLOCK)
         is_steady = has_right_clock | (_around(keeps_pace).sum(1) > _NEIGHBOURS)
 
-        unbroken = np.where(is_steady, keeps_pace, elapsed - durations < _PAUSE_SECONDS)
+        has_no_pause = elapsed - durations < _PAUSE_SECONDS
+        unbroken = np.where(is_steady & (ticks != 0), keeps_pace, has_no_pause)
         follows = in_step | (unbroken & (missing == 0))
         clocks_agree = is_steady & (np.abs(by_timestamps - elapsed) < _CLOCK_SLACK_SECONDS)
         return follows, np.where(clocks_agree, by_timestamps, elapsed) - durations

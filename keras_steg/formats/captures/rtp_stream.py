@@ -55,7 +55,8 @@ class RtpStream:
         yield from self._assembler.set_aside(too_late, "packets that came too late", were_lost=True)
 
     def pause(self, quiet_since: float) -> Iterator[Event]:
-        return self._assembler.pause(quiet_since)
+        if not len(self._sequencer):  # else the stream only seems quiet, as its packets are being held back
+            yield from self._assembler.pause(quiet_since)
 
     def close(self, packets: RtpPackets = NO_PACKETS) -> Iterator[Event]:
         """Takes the last packets."""

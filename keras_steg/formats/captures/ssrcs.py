@@ -23,7 +23,8 @@ def behaves_like_rtp(table: np.ndarray) -> bool:
     """
     if len(table) <= PROOF_STEPS:
         return False
-    for rows in (table, table[table["ssrc"].argsort(kind="stable")]):  # as they came, and with mixed streams apart
+    by_source = np.lexsort([table["payload_type"], table["ssrc"]])
+    for rows in (table, table[by_source]):  # as they came, and with mixed streams apart
         later, earlier = rows[1:], rows[:-1]
         sequence_steps = np.abs(sequence_distance(later["sequence"], earlier["sequence"]))
         ticks = timestamp_distance(later["timestamp"], earlier["timestamp"])

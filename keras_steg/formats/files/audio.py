@@ -16,7 +16,20 @@ from keras_steg.formats.files.samples import SampleFormat, read_samples
 from keras_steg.formats.sources import Source
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".au", ".caf")
-_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff.", b"fLaC", b"NIST_1A", b"OggS", b"ID3", b"FORM", b".snd", b"caff")
+_SIGNATURES = (
+    b"RIFF",
+    b"RIFX",
+    b"RF64",
+    b"riff.",
+    b"fLaC",
+    b"NIST_1A",
+    b"OggS",
+    b"ID3",
+    b"FORM",
+    b".snd",
+    b"dns.",
+    b"caff",
+)
 _G729_WAV_TAGS = (0x83, 0x133, 0x134)
 _CODEC_OF_SUBTYPE = {"PCM_16": PCM16, "ALAC_16": PCM16} | {name: CODECS[law] for law, name in g711.SUBTYPES.items()}
 _LINEAR_BYTES = {"PCM_U8": 1, "PCM_S8": 1, "PCM_24": 3, "PCM_32": 4}
@@ -48,7 +61,8 @@ class _StoredAudio:
         self, source: Source, file: ChunkedFile, start: int, size: int, is_audio: Callable[[bytes], bool]
     ) -> None:
         self._source, self._file = source, file
-        self.start, self.end = start, min(start + size, file.size)
+        self.start = start
+        self.end = start + size if start + size <= file.size else file.start_of_last_tags(start)
         self._missing = start + size - file.size if size < _UNKNOWN_SIZE else 0
         self._claimed_end = self.end
         has_tail = not file.tag_end(file.after_padding(self.end)) and not file.is_blank(self.end, file.size)

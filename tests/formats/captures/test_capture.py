@@ -1,9 +1,7 @@
 """The capture reader alone: what was sent must come out, with no model involved."""
 
 import gzip
-import shutil
 import struct
-import subprocess
 from itertools import islice
 
 import fuzz
@@ -14,7 +12,6 @@ from build_captures import (
     CALLER,
     START,
     ethernet,
-    ethertype,
     ip,
     on_ethernet,
     packetise,
@@ -36,73 +33,6 @@ from keras_steg.formats.reading import read_events
 from keras_steg.formats.sources import Source, file_chunks
 
 V6 = ("2001:db8::1", 20000), ("2001:db8::2", 30000)
-
-
-@pytest.fixture(scope="module")
-def sent(frames):
-    return frames[:600]
-
-
-def gre(header):
-    return lambda packet: ethernet(ip(bytes.fromhex(header) + packet, "198.51.100.1", "198.51.100.2", 47))
-
-
-def with_hop_options(packet):
-    return (
-        packet[:4] + struct.pack(">HBB", len(packet) - 32, 0, 64) + packet[8:40] + b"\x11\0\1\4\0\0\0\0" + packet[40:]
-    )
-
-
-LAYERS = {
-    "ethernet": (1, ethernet),
-    "vlan": (1, lambda p: ethernet(p, bytes.fromhex("81000005"))),
-    "qinq": (1, lambda p: ethernet(p, bytes.fromhex("88a8000581000006"))),
-    "mpls": (1, lambda p: bytes(12) + bytes.fromhex("8847 00010040 00011140") + p),
-    "pppoe": (
-        1,
-        lambda p: bytes(12) + struct.pack(">HHHHH", 0x8864, 0x1100, 1, len(p) + 2, 0x21 if p[0] < 0x60 else 0x57) + p,
-    ),
-    "cooked-1": (113, lambda p: bytes.fromhex("000000010006") + bytes(8) + ethertype(p) + p),
-    "cooked-2": (276, lambda p: ethertype(p) + bytes.fromhex("00000000000100010006") + bytes(8) + p),
-    "loopback": (0, lambda p: struct.pack("<I", 2 if p[0] < 0x60 else 30) + p),
-    "raw": (101, lambda p: p),
-    "ip-options": (
-        101,
-        lambda p: (
-            with_hop_options(p) if p[0] >= 0x60 else b"\x46\0" + (len(p) + 4).to_bytes(2) + p[4:20] + b"\1" * 4 + p[20:]
-        ),
-    ),
-    "gre": (1, lambda p: gre("2000" + ethertype(p).hex() + "00000007")(p)),
-    "gre-bridged": (1, lambda p: gre("00006558")(ethernet(p))),
-    "erspan-1": (1, lambda p: gre("000088be")(ethernet(p))),
-    "erspan-2": (1, lambda p: gre("100088be 00000001 10000001 00000000")(ethernet(p))),
-    "erspan-3": (1, lambda p: gre("100022eb 00000001 20000001 00000000 00000000")(ethernet(p))),
-    "erspan-3-platform": (1, lambda p: gre("100022eb 00000001 20000001 00000000 00000001" + "00" * 8)(ethernet(p))),
-    "vxlan": (
-        1,
-        lambda p: ethernet(udp(bytes.fromhex("0800000000002a00") + ethernet(p), target=("198.51.100.2", 4789))),
-    ),
-}
-
-
-@pytest.mark.parametrize("ends", [(CALLER, CALLEE), V6], ids=["v4", "v6"])
-@pytest.mark.parametrize("layer", LAYERS)
-def test_links_and_tunnels(sent, layer, ends):
-    link, wrap = LAYERS[layer]
-    stream = assert_whole(pcap([(time, wrap(udp(packet, *ends))) for time, packet in packetise(sent)], link), sent)
-    hosts = "192.0.2.1:20000 > 192.0.2.2:30000" if ends[0] == CALLER else "[2001:db8::1]:20000 > [2001:db8::2]:30000"
-    assert (stream.stream.name, stream.stream.packets) == (f"{hosts} 0x0000729b", (1, 300))
-
-
-@pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
-def test_wireshark_reads_our_test_packets_alike(sent, write):
-    (_, packet), *_ = packetise(sent, csrcs=2, extension=bytes(8), padding=3)
-    by_link = {}
-    for number, (link, wrap) in enumerate(LAYERS.values()):
-        by_link.setdefault(link, []).append((START + number, wrap(udp(packet))))
-    path = write("a.pcapng", pcapng(list(by_link.items())[:4]) + pcapng(list(by_link.items())[4:]))
-    command = ["tshark", "-nr", path, "-d", "udp.port==30000,rtp", "-T", "fields", "-e", "rtp.payload"]
-    assert subprocess.check_output(command, text=True).split() == [sent[:2].tobytes().hex()] * len(LAYERS)
 
 
 @pytest.mark.parametrize("order", "<>")
