@@ -2,53 +2,26 @@
 
 import struct
 from collections.abc import Iterable
-from ipaddress import ip_address
 
 import numpy as np
 
-Timed = tuple[float, bytes]
-START = 1_700_000_000.0
-ETHERNET = 1
-CALLER, CALLEE = ("192.0.2.1", 20000), ("192.0.2.2", 30000)
+from keras_steg.formats.captures.writing import (
+    CALLEE,
+    CALLER,
+    ETHERNET,
+    START,
+    Timed,
+    ethernet,
+    ethertype,
+    ip,
+    pcap,
+    pcap_records,
+    rtp,
+    udp,
+)
 
-
-def rtp(
-    payload: bytes,
-    sequence: int,
-    timestamp: int,
-    kind: int = 18,
-    ssrc: int = 0x729B,
-    csrcs: int = 0,
-    extension: bytes | None = None,
-    padding: int = 0,
-) -> bytes:
-    flags = 0x80 | 0x20 * bool(padding) | 0x10 * (extension is not None) | csrcs
-    header = struct.pack(">BBHII", flags, kind, sequence % 2**16, timestamp % 2**32, ssrc) + bytes(4 * csrcs)
-    if extension is not None:
-        header += struct.pack(">HH", 0xBEDE, len(extension) // 4) + extension
-    return header + payload + (bytes(padding - 1) + bytes([padding]) if padding else b"")
-
-
-def ip(body: bytes, source: str = CALLER[0], target: str = CALLEE[0], protocol: int = 17, flags: int = 0) -> bytes:
-    addresses = ip_address(source).packed + ip_address(target).packed
-    if ":" in source:
-        return struct.pack(">IHBB", 6 << 28, len(body), protocol, 64) + addresses + body
-    header = struct.pack(">BBHHHBB", 0x45, 0, 20 + len(body), 0, flags, 64, protocol)
-    checksum = 0xFFFF - int.from_bytes(header + addresses) % 0xFFFF
-    return header + checksum.to_bytes(2) + addresses + body
-
-
-def udp(body: bytes, source: tuple[str, int] = CALLER, target: tuple[str, int] = CALLEE) -> bytes:
-    """With its IP header."""
-    return ip(struct.pack(">HHHH", source[1], target[1], 8 + len(body), 0) + body, source[0], target[0])
-
-
-def ethertype(packet: bytes) -> bytes:
-    return b"\x86\xdd" if packet[0] >> 4 == 6 else b"\x08\x00"
-
-
-def ethernet(packet: bytes, tags: bytes = b"") -> bytes:
-    return (bytes.fromhex("020000000002020000000001") + tags + ethertype(packet) + packet).ljust(60, b"\0")
+# These too are used from here.
+__all__ = ["ETHERNET", "ethertype", "ip", "pcap", "pcap_records"]
 
 
 def packetise(
@@ -90,24 +63,6 @@ def sip(
     ]
     lines = [opening, *headers, "Content-Type: application/sdp", f"Content-Length: {len(body)}", "", body]
     return ethernet(udp("\r\n".join(lines).encode(), (CALLER[0], 5060), (CALLEE[0], 5060)))
-
-
-def pcap_records(packets: Iterable[Timed], order: str = "<", nano: bool = False, snaplen: int = 2**16) -> bytes:
-    unit = 10**9 if nano else 10**6
-    return b"".join(
-        struct.pack(
-            order + "IIII", *divmod(round(time * 10**6) * (unit // 10**6), unit), len(data[:snaplen]), len(data)
-        )
-        + data[:snaplen]
-        for time, data in packets
-    )
-
-
-def pcap(
-    packets: Iterable[Timed], link: int = ETHERNET, order: str = "<", nano: bool = False, snaplen: int = 2**16
-) -> bytes:
-    header = struct.pack(order + "IHHiIII", 0xA1B23C4D if nano else 0xA1B2C3D4, 2, 4, 0, 0, snaplen, link)
-    return header + pcap_records(packets, order, nano, snaplen)
 
 
 def pcapng(interfaces: list[tuple[int, list[Timed]]], order: str = "<") -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from keras_steg.cli.plugins import IMPORTED, import_plugins
 from keras_steg.outputs.report import Entry
 from keras_steg.presets.config import preset_folder
 from keras_steg.scanning.inputs import Reader, file_size
@@ -16,7 +17,8 @@ _BYTES_IN_A_JOB, _FILES_IN_A_JOB = 250_000, 200
 Paths = Sequence[str | OSError]
 
 
-def _scan(paths: Paths, presets: list[str | Path], reader: dict, timelines: bool) -> list[Entry]:
+def _scan(paths: Paths, presets: list[str | Path], reader: dict, timelines: bool, plugins: list[Path]) -> list[Entry]:
+    import_plugins(plugins)
     return [Entry.of(result, timelines) for result in Scanner(presets).results(Reader(**reader).inputs(paths))]
 
 
@@ -40,7 +42,8 @@ def scan_on_cluster(
     folders = [preset_folder(name).absolute() if Path(name).is_dir() else name for name in presets]
     options = {"payload_types": reader.payload_types, "folder": Path.cwd()}
     jobs, done, scanned = list(_jobs(paths)), 0, 0
-    results = run_all(partial(_scan, presets=folders, reader=options, timelines=timelines), jobs, scheduler=scheduler)
+    scan = partial(_scan, presets=folders, reader=options, timelines=timelines, plugins=list(IMPORTED))
+    results = run_all(scan, jobs, scheduler=scheduler)
     for job, entries in zip(jobs, results, strict=True):
         yield from entries
         done, scanned = done + sum(map(_size, job)), scanned + len(job)

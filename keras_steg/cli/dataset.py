@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
+from keras_steg.cli.plugins import add_plugin_option, import_plugins
 from keras_steg.cli.shared_options import add_scheduler_option
 from keras_steg.cli.terminal import progress_bar, say
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs import CODECS
 from keras_steg.data.recipe import CONDITIONS, ENCODERS, Recipe
+from keras_steg.embed import methods_of
 from keras_steg.formats.files.codewords import FORMS
 
 HELP = "make cover and stego clips from a folder of speech"
@@ -26,8 +28,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add, default = parser.add_argument, Recipe()
     add("speech", nargs="+", type=Path, help="folders with a subfolder, or a file, for each talker")
     add("out", type=Path, help="the folder to write; an interrupted run goes on where it stopped")
-    add("--codec", choices=CODECS, default=default.codec)
-    add("--methods", type=_names(), default=(), help="comma-separated; default: all that the codec has")
+    add("--codec", default=default.codec, help=f"{', '.join(CODECS)} (default: {default.codec})")
+    add(
+        "--methods",
+        type=_names(),
+        default=(),
+        help="comma-separated, or all; default: the codec's usual ones, and a plugin's",
+    )
     add("--rates", type=rates, default=default.rates, help="each stego clip draws one of these, from 0 to 1")
     add("--every-rate", action="store_true", help="a stego clip for each rate instead")
     add("--covers", type=int, default=default.covers, help="cover clips for each piece of audio")
@@ -43,15 +50,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--text", type=int, choices=FORMS, help="also write each clip as codeword text with this many columns")
     add("--workers", type=int, help="default: one for each core")
     add_scheduler_option(parser)
+    add_plugin_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from keras_steg.data.build import build_dataset
     from keras_steg.data.text import write_text
 
+    import_plugins(args.plugin)
+    if args.codec not in CODECS:
+        raise argparse.ArgumentError(None, f"unknown codec {args.codec!r}: use {', '.join(CODECS)}")
+    if args.methods == ("all",):
+        args.methods = tuple(method.name for method in methods_of(args.codec))
     recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
-    if args.text and recipe.codec != "g729":
-        raise argparse.ArgumentError(None, "--text is for G.729 only")
+    if args.text and CODECS[recipe.codec].fields != FORMS[max(FORMS)]:
+        raise argparse.ArgumentError(None, f"--text writes the fields of G.729, which {recipe.codec} lacks")
     with progress_bar("Shards") as update:
         manifest = build_dataset(args.speech, args.out, recipe, args.music, args.workers, update, args.scheduler)
     if args.text:

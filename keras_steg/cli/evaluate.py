@@ -12,6 +12,7 @@ from keras_steg.cli.terminal import quiet_libraries, say
 from keras_steg.codecs.codec import SPEECH_RATE
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
+from keras_steg.formats.targets import check_target
 from keras_steg.text_tables import inert_cell
 from keras_steg.training import costs
 from keras_steg.training.evaluate import score_windows, summarise
@@ -25,7 +26,9 @@ _LENGTHS = flags.DEFINE_list("lengths", "0.1,0.5,1,2", "Of the windows, in secon
 _MOST = flags.DEFINE_integer("most", 2000, "Windows for each method, rate and length.", 1)
 _SPEECH = flags.DEFINE_string("speech", None, "A folder of recordings to measure costs on; default: decoded covers.")
 _COST_SECONDS = flags.DEFINE_integer("cost_seconds", 30, "Of speech to measure costs on; 0 leaves them out.", 0)
+_FORCE = flags.DEFINE_bool("force", False, "Let an output replace a capture or another kind of file.")
 
+_TABLES, _PLOTS = ("results.csv", "scores.csv", "costs.csv"), ("by-length.png", "by-rate.png")
 _HEADINGS = {"equal_error": "Accuracy at equal error, %", "auc": "AUC", "detection": "Detection at 1 % false alarms, %"}
 
 
@@ -108,8 +111,13 @@ def _report_costs(clips: Clips, path: Path) -> None:
 
 def _run() -> None:
     lengths, out = _lengths(), Path(_OUT.value)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: is not a folder")
     with quiet_libraries():
         clips = load_clips(None if _SPLIT.value == "all" else _SPLIT.value)
+        inputs = list(clips.manifest["source"].unique()) if clips.marks is None else []
+        for target in (*(out / name for name in (*_TABLES, *_PLOTS)), *out.glob("roc*.png")):
+            check_target(target, inputs, _FORCE.value)
         scores, results = _measure(clips, lengths)
     length = min(results["seconds"], key=lambda seconds: abs(seconds - 1))
     _write_table(results, out / "results.csv")

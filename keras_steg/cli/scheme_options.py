@@ -3,21 +3,25 @@
 import argparse
 from pathlib import Path
 
+from keras_steg.cli.plugins import add_plugin_option
 from keras_steg.embed import METHODS, Scheme, read_colouring
 from keras_steg.errors import InputError
 
+METHOD_HELP = f"{', '.join(METHODS)}, or a pair such as qim+pitch"
+RATE_HELP = "the chance that a frame or sample carries bits"
 
-def add_scheme_options(parser: argparse.ArgumentParser) -> None:
+
+def add_key_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", required=True, help=f"{', '.join(METHODS)}, or a pair such as qim+pitch")
-    add("--rate", type=float, default=1.0, help="the chance that a frame or sample carries bits (default: 1)")
     add("--key", type=int, default=0, help="picks the carriers and the colouring (default: 0)")
     add("--colouring", type=Path, metavar="FILE", help="a table of codebook, index and bit, in place of the key's")
+    add_plugin_option(parser)
 
 
-def scheme_of(args: argparse.Namespace) -> Scheme:
+def scheme_of(args: argparse.Namespace, method: str, codec: str | None = None) -> Scheme:
+    """At the full rate if none was given."""
     colouring = args.colouring and read_colouring(args.colouring)
     try:
-        return Scheme(args.method, args.rate, args.key, colouring)
+        return Scheme(method, 1.0 if args.rate is None else args.rate, args.key, colouring, codec)
     except InputError as error:
         raise argparse.ArgumentError(None, str(error)) from None

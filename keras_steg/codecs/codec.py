@@ -44,12 +44,12 @@ class Codec:
         clock_rate: Ticks of the RTP timestamp in a second.
         rtp_names: The encoding names that SDP gives it, in lower case.
         payload_type: Its static RTP payload type, if it has one.
+        sdp_parameters: For the `a=fmtp` line of a call that we write.
         sid_bytes: The size of the silence descriptor that may end a payload, or 0 if there is none.
         suffixes: Of files that hold bare payloads. The first is the one that we write.
         fields: The names of a frame's bit fields.
         chance_valid: The share of random frames that `valid` accepts.
         check_name: What messages call the test that `valid` makes.
-        encoders: The names of the encoders that a data set's recipe can choose from, if there are several.
         always_valid: Whether every real frame passes `valid`, so that one that fails is certainly damaged.
     """
 
@@ -61,13 +61,13 @@ class Codec:
     clock_rate: int = 8000
     rtp_names: tuple[str, ...] = ()
     payload_type: int | None = None
+    sdp_parameters: str = ""
     sid_bytes: int = 0
     suffixes: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()
     chance_valid: float = 1.0
     always_valid: bool = True
     check_name: str = "validity"
-    encoders: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()  # the families of embedding that a detector tells apart
 
     @property
@@ -113,6 +113,10 @@ class Codec:
     def from_bytes(self, data: bytes | np.ndarray) -> np.ndarray:
         """Whole steps as stored, to `[steps, *step_shape]`."""
         return np.frombuffer(data, self.dtype).reshape(-1, *self.step_shape)
+
+    def packetise(self, steps: np.ndarray) -> bytes:
+        """The RTP payload that holds these steps. A codec that overrides `depacketise` overrides this too."""
+        return steps.tobytes()
 
     def depacketise(self, data: np.ndarray, sizes: np.ndarray) -> Depacketised:
         """Splits RTP payloads, given as uint8 end to end and their `sizes` in bytes, into steps.

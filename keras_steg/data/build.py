@@ -9,10 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from keras_steg.atomic import DRAFT_PREFIX, remove_drafts, staged, write_bytes
+from keras_steg.codecs import CODECS, Codec
 from keras_steg.data.clip_making import make_clips
 from keras_steg.data.corpus import Source, find_sources, stable_hash, validation_talkers
 from keras_steg.data.recipe import Recipe
 from keras_steg.data.shards import MANIFEST, RECIPE, Clip, read_rows, write_shard
+from keras_steg.embed import METHODS, Method
 from keras_steg.errors import InputError
 from keras_steg.text_tables import inert_cell
 from keras_steg.workers import run_all
@@ -58,7 +60,10 @@ def _plan(sources: list[Source], recipe: Recipe, out: Path) -> Iterator[_Job]:
                 yield _Job(out / f"{split}-{number:05}-{copy:03}.npz", split, copy, group)
 
 
-def _run(recipe: Recipe, job: _Job) -> None:
+def _run(recipe: Recipe, codec: Codec, methods: dict[str, Method], job: _Job) -> None:
+    """The codec and the methods come along, as a worker's process knows nothing of a user's own."""
+    CODECS.setdefault(codec.name, codec)
+    METHODS.update(methods)
     clips = [clip for source in job.sources for clip in make_clips(source, recipe, job.copy)]
     extra = {"split": job.split, "copy": job.copy}
     write_shard(job.shard, [Clip(clip.payload, clip.marks, {**extra, **clip.row}) for clip in clips])
@@ -91,7 +96,9 @@ def build_dataset(
     _claim(out, recipe, sources)
     jobs = list(_plan(sources, recipe, out.absolute()))
     due = [job for job in jobs if not job.shard.exists()]
-    for done, _ in enumerate(run_all(partial(_run, recipe), due, workers, scheduler), len(jobs) - len(due) + 1):
+    methods = {name: METHODS[name] for joined in recipe.methods for name in joined.split("+")}
+    make_shard = partial(_run, recipe, CODECS[recipe.codec], methods)
+    for done, _ in enumerate(run_all(make_shard, due, workers, scheduler), len(jobs) - len(due) + 1):
         if progress:
             progress(done, len(jobs))
     remove_drafts(out)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import CODECS, FRAMES_PER_SECOND
-from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
+from keras_steg.codecs import CODECS, Codec
+from keras_steg.codecs.codec import SPEECH_RATE
+from keras_steg.codecs.g729.tables import FRAME as BLOCK  # the conditions mark speech and loss for this many samples
 from keras_steg.data.conditions import Random, degrade, draw_conditions, surviving_frames
 from keras_steg.data.corpus import SYNTHETIC_SECONDS, Source, stable_hash
 from keras_steg.data.nonspeech import interrupt, synthesise
@@ -16,7 +17,7 @@ from keras_steg.embed import Scheme, embed
 from keras_steg.formats.reading import read_payload
 from keras_steg.formats.speech import read_speech
 
-_SHORTEST_CLIP = 10  # frames
+_SHORTEST_CLIP_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,16 @@ def _code(audio: np.ndarray, scheme: Scheme | None, recipe: Recipe, random: Rand
     return _Coded(embedding.payload, embedding.carriers, name)
 
 
+def _for_each_step(by_block: np.ndarray, steps: int, codec: Codec) -> np.ndarray:
+    """A step gets the value of the block in which its frame starts."""
+    frame_starts = np.arange(-(-steps // codec.steps_per_frame)) * round(codec.frame_seconds * SPEECH_RATE)
+    return by_block.take(frame_starts // BLOCK, mode="clip").repeat(codec.steps_per_frame)[:steps]
+
+
 def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Recipe, random: Random) -> Clip:
-    per_frame = CODECS[recipe.codec].steps_per_frame
+    codec = CODECS[recipe.codec]
     if source.coded:
-        conditions, activity = [], np.zeros(len(piece), np.uint8)
+        conditions, activity = [], np.zeros(1, np.uint8)
     else:
         conditions = draw_conditions(recipe.conditions, random)
         piece, loud = degrade(piece, conditions, random)
@@ -49,9 +56,10 @@ def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Reci
             piece, loud = interrupt(piece, loud, random)
         activity = np.where(loud & (source.content == "speech"), SPEECH, NOT_SPEECH).astype(np.uint8)
     coded = _code(piece, scheme, recipe, random)
-    payload, marks = coded.payload, np.repeat(activity, per_frame) | coded.carriers * np.uint8(CARRIER)
+    payload = coded.payload
+    marks = _for_each_step(activity, len(payload), codec) | coded.carriers * np.uint8(CARRIER)
     if "loss" in conditions:
-        kept = np.repeat(surviving_frames(len(activity), random), per_frame)
+        kept = _for_each_step(surviving_frames(len(activity), random), len(payload), codec)
         payload, marks = payload[kept], marks[kept]
     row = {
         "talker": source.talker,
@@ -78,21 +86,22 @@ def _schemes(source: Source, recipe: Recipe, random: Random) -> Iterator[Scheme 
 
 
 def _pieces(recording: np.ndarray | None, recipe: Recipe, copy: int, random: Random) -> list[np.ndarray]:
-    frames = round(recipe.clip_seconds * FRAMES_PER_SECOND)
+    frame_seconds = CODECS[recipe.codec].frame_seconds
+    # A recording counts in samples, or in frames if it is coded.
+    per_frame = 1 if recording is not None and recording.ndim == 2 else round(frame_seconds * SPEECH_RATE)
+    length = round(recipe.clip_seconds / frame_seconds) * per_frame
     if recording is None:
-        count = max(SYNTHETIC_SECONDS * SAMPLE_RATE // (frames * FRAME), 1)
-        return [synthesise(frames * FRAME, random) for _ in range(count)]
-    per_frame = 1 if recording.ndim == 2 else FRAME
-    starts = range(random.integers(per_frame) if copy else 0, len(recording), frames * per_frame)
-    pieces = (recording[start : start + frames * per_frame] for start in starts)
-    return [piece for piece in pieces if len(piece) >= _SHORTEST_CLIP * per_frame]
+        return [synthesise(length, random) for _ in range(max(SYNTHETIC_SECONDS * SPEECH_RATE // length, 1))]
+    starts = range(random.integers(per_frame) if copy else 0, len(recording), length)
+    pieces = (recording[start : start + length] for start in starts)
+    return [piece for piece in pieces if len(piece) >= round(_SHORTEST_CLIP_SECONDS / frame_seconds) * per_frame]
 
 
 def make_clips(source: Source, recipe: Recipe, copy: int) -> Iterator[Clip]:
     random = np.random.default_rng([recipe.seed, copy, stable_hash(source.name)])
     recording = None
     if source.path:
-        recording = read_payload(source.path, "g729") if source.coded else read_speech(source.path)
+        recording = read_payload(source.path, source.coded) if source.coded else read_speech(source.path)
     for piece in _pieces(recording, recipe, copy, random):
         for scheme in _schemes(source, recipe, random):
             yield _clip(piece, source, scheme, recipe, random)

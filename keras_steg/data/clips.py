@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_steg.codecs.catalogue import CODECS, Codec
+from keras_steg.codecs import CODECS, Codec
 from keras_steg.data.corpus import validation_talkers, visible_files
 from keras_steg.data.shards import MANIFEST, RECIPE, read_shard
 from keras_steg.embed.method import RESERVED_NAMES

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from keras_steg.codecs import codec_of_suffix
 from keras_steg.data.recipe import Recipe
 from keras_steg.errors import InputError
-from keras_steg.formats.suffixes import AUDIO_SUFFIXES, RAW_CODECS
+from keras_steg.formats.files.audio import AUDIO_SUFFIXES
 
 SYNTHETIC_SECONDS = 60
 
@@ -20,8 +21,10 @@ class Source:
     path: Path | None  # None for synthetic audio
 
     @property
-    def coded(self) -> bool:
-        return self.path is not None and RAW_CODECS.get(self.path.suffix.lower()) == "g729"
+    def coded(self) -> str | None:
+        """The name of its codec, if it holds coded frames."""
+        codec = codec_of_suffix(self.path.suffix) if self.path else None
+        return codec.name if codec and codec.step_shape else None
 
 
 def stable_hash(text: str) -> int:
@@ -38,7 +41,7 @@ def recordings(folder: Path, content: str) -> list[Source]:
     """A talker is a first-level subfolder, or a file that lies in the folder itself."""
     sources = []
     for path in visible_files(folder):
-        if path.suffix.lower() in (*AUDIO_SUFFIXES, *RAW_CODECS):
+        if path.suffix.lower() in AUDIO_SUFFIXES or codec_of_suffix(path.suffix):
             inside = path.relative_to(folder)
             name = f"{folder.resolve().name}/{inside.as_posix()}"
             sources.append(Source(name, inside.with_suffix("").parts[0], content, path))
@@ -52,8 +55,8 @@ def find_sources(speech: Sequence[Path], music: Sequence[Path], recipe: Recipe) 
     sources += [source for folder in music for source in recordings(folder, "nonspeech")]
     synthetic = (f"synthetic-{number}" for number in range(-int(-recipe.nonspeech_seconds // SYNTHETIC_SECONDS)))
     sources += [Source(name, name, "nonspeech", None) for name in synthetic]
-    if recipe.codec != "g729" and (coded := [source for source in sources if source.coded]):
-        raise InputError(f"{coded[0].path}: G.729 can't be a cover for {recipe.codec}")
+    if foreign := [source for source in sources if source.coded not in (None, recipe.codec)]:
+        raise InputError(f"{foreign[0].path}: {foreign[0].coded} can't be a cover for {recipe.codec}")
     if unknown := set(recipe.hold_out) - {source.talker for source in sources}:
         raise InputError(f"there is no talker {min(unknown)!r} to hold out")
     return sources

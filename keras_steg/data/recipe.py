@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs import CODECS
+from keras_steg.codecs.g729.definition import ENCODER_WEIGHTS
 from keras_steg.embed import Scheme, methods_of
 from keras_steg.errors import InputError
 
-ENCODERS = ("annex-a", "varied", "bcg729")
+ENCODERS = tuple(ENCODER_WEIGHTS)  # a codec with only one ignores them
 CONDITIONS = ("speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions")
 
 

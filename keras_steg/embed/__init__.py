@@ -6,6 +6,7 @@ from keras_steg.embed.embedding import Embedding, embed, extract
 from keras_steg.embed.message import hide_message, recover_message
 from keras_steg.embed.method import METHODS, Method, families, methods_of, register_method
 from keras_steg.embed.scheme import Scheme
+from keras_steg.embed.search import find_message
 
 __all__ = [
     "METHODS",
@@ -15,6 +16,7 @@ __all__ = [
     "embed",
     "extract",
     "families",
+    "find_message",
     "hide_message",
     "keyed_colouring",
     "methods_of",

@@ -10,9 +10,14 @@ def _words(key: int, purpose: str, count: int) -> np.ndarray:
     return np.random.PCG64([_PURPOSES.index(purpose), key]).random_raw(count)
 
 
+def draws(key: int, count: int) -> np.ndarray:
+    """A number from 0 to under 1 for each of `count` frames or samples."""
+    return (_words(key, "carriers", count) >> np.uint64(11)) / 2**53
+
+
 def carriers(key: int, rate: float, count: int) -> np.ndarray:
     """Which of `count` frames or samples carry bits, each with the chance `rate`."""
-    return _words(key, "carriers", count) >> np.uint64(11) < rate * 2**53
+    return draws(key, count) < rate
 
 
 def keystream(key: int, purpose: str, count: int) -> np.ndarray:

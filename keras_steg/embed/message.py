@@ -1,4 +1,7 @@
-"""A message as bits: its length, its CRC-32 and its bytes, whitened so that they look like a random payload."""
+"""A message as bits: its length, its CRC-32 and its bytes, whitened so that they look like a random payload.
+
+The carriers after a message hold the whitening alone, so the receiver sees zeros there.
+"""
 
 import struct
 import zlib
@@ -10,10 +13,11 @@ from keras_steg.embed.keys import keystream
 from keras_steg.embed.scheme import Scheme
 from keras_steg.errors import InputError
 
-_HEADER = struct.Struct(">II")
+HEADER = struct.Struct(">II")
 
 
-def _whitened(bits: np.ndarray, key: int) -> np.ndarray:
+def whitened(bits: np.ndarray, key: int) -> np.ndarray:
+    """Doing it twice gives the bits back."""
     return bits ^ keystream(key, "whitening", len(bits))
 
 
@@ -23,13 +27,13 @@ def _checksum(message: bytes) -> int:
 
 
 def message_capacity(embedding: Embedding) -> int:
-    """In bytes. For `pitch` it shifts by a few with the message, as the lags that carry a fraction do."""
-    return max(embedding.capacity // 8 - _HEADER.size, 0)
+    """In bytes. Where a method's bits for a frame vary, it shifts by a few with the message."""
+    return max(embedding.capacity // 8 - HEADER.size, 0)
 
 
 def hide_message(cover: np.ndarray, scheme: Scheme, message: bytes) -> Embedding:
-    framed = np.frombuffer(_HEADER.pack(len(message), _checksum(message)) + message, np.uint8)
-    embedding = embed(cover, scheme, _whitened(np.unpackbits(framed), scheme.key))
+    framed = np.frombuffer(HEADER.pack(len(message), _checksum(message)) + message, np.uint8)
+    embedding = embed(cover, scheme, whitened(np.unpackbits(framed), scheme.key))
     if embedding.capacity < 8 * len(framed):
         raise InputError(
             f"a message of {len(message)} bytes doesn't fit: "
@@ -38,11 +42,18 @@ def hide_message(cover: np.ndarray, scheme: Scheme, message: bytes) -> Embedding
     return embedding
 
 
+def checked_message(framed: bytes) -> bytes | None:
+    """The message that these bytes start with, if its length and checksum hold."""
+    if len(framed) < HEADER.size:
+        return None
+    length, checksum = HEADER.unpack_from(framed)
+    message = framed[HEADER.size :][:length]
+    return message if len(message) == length and _checksum(message) == checksum else None
+
+
 def recover_message(payload: np.ndarray, scheme: Scheme) -> bytes:
-    framed = np.packbits(_whitened(extract(payload, scheme), scheme.key)).tobytes()
-    if len(framed) >= _HEADER.size:
-        length, checksum = _HEADER.unpack_from(framed)
-        message = framed[_HEADER.size :][:length]
-        if len(message) == length and _checksum(message) == checksum:
-            return message
-    raise InputError("no message found: the method, rate, key or colouring differs, or frames are missing")
+    """From a whole payload, by a known scheme. `find_message` needs neither."""
+    message = checked_message(np.packbits(whitened(extract(payload, scheme), scheme.key)).tobytes())
+    if message is None:
+        raise InputError("no message found: the method, rate, key or colouring differs, or frames are missing")
+    return message

@@ -3,44 +3,50 @@
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from keras_steg.atomic import staged, write_bytes
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import CODECS, G729, PCM16
-from keras_steg.codecs.g729.tables import SAMPLE_RATE
+from keras_steg.atomic import write_bytes
+from keras_steg.codecs import CODECS, PCM16, Codec, codec_of_suffix
 from keras_steg.embed import Scheme
 from keras_steg.errors import InputError
+from keras_steg.formats.captures.writing import call_capture
+from keras_steg.formats.files.audio import AUDIO_SUFFIXES
 from keras_steg.formats.reading import read_payload
-from keras_steg.formats.speech import read_speech
-from keras_steg.formats.suffixes import RAW_CODECS
+from keras_steg.formats.speech import LOSSLESS_SUFFIXES, read_bare_samples, read_speech, write_speech
 
-_LOSSLESS = (".wav", ".flac")
-
-
-def output_codec(path: Path, scheme: Scheme) -> str:
-    suffix = path.suffix.lower()
-    codec = PCM16.name if suffix in _LOSSLESS else RAW_CODECS.get(suffix)
-    if codec in scheme.codecs or (codec is None and len(scheme.codecs) == 1):
-        return codec or scheme.codecs[0]
-    suffixes = [CODECS[name].suffixes[0] for name in scheme.codecs]
-    raise InputError(f"{path}: {scheme.method} works on {', '.join(scheme.codecs)}, so name it {' or '.join(suffixes)}")
+_CAPTURE_SUFFIXES = (".pcap", ".cap")
+_NOT_WRITTEN = (".pcapng", *AUDIO_SUFFIXES)  # names under which bare frames would mislead
 
 
-def read_cover(path: Path, codec: str) -> np.ndarray:
-    """What `embed` takes for that codec. A file that is in it already keeps its bytes."""
-    stored = RAW_CODECS.get(path.suffix.lower())
-    if stored == G729.name:
-        return read_payload(path, codec)
-    speech = read_speech(path)
-    if codec in g711.SUBTYPES:
-        return np.fromfile(path, np.uint8) if stored == codec else g711.encode(speech, codec)
-    return speech
+def output_codec(path: Path, scheme: Scheme, cover: Path) -> Codec:
+    """The one that the suffix names. A capture keeps its cover's if it can, and else takes the method's first."""
+    suffix, codecs = path.suffix.lower(), [CODECS[name] for name in ([scheme.codec] if scheme.codec else scheme.codecs)]
+    for_rtp = [codec for codec in codecs if codec.rtp_names]
+    if suffix in _CAPTURE_SUFFIXES and for_rtp:
+        return covers if (covers := codec_of_suffix(cover.suffix)) and covers in for_rtp else for_rtp[0]
+    named = PCM16 if suffix in LOSSLESS_SUFFIXES else codec_of_suffix(suffix)
+    if named and named in codecs:
+        return named
+    if not named and len(codecs) == 1 and suffix not in (*_CAPTURE_SUFFIXES, *_NOT_WRITTEN):
+        return codecs[0]
+    suffixes = [codec.suffixes[0] for codec in codecs if codec.suffixes]
+    suffixes += [*LOSSLESS_SUFFIXES] * (PCM16 in codecs) + [".pcap"] * bool(for_rtp)
+    names = " or ".join(codec.name for codec in codecs)
+    raise InputError(f"{path}: {scheme.method} is written as {names}, so name it {', '.join(suffixes)}")
 
 
-def write_payload(path: Path, payload: np.ndarray) -> None:
-    if path.suffix.lower() in _LOSSLESS:
-        with staged(path) as draft:
-            soundfile.write(draft, payload, SAMPLE_RATE, "PCM_16")
+def read_cover(path: Path, codec: Codec) -> np.ndarray:
+    """What `embed` takes for that codec. A bare file that is in it already keeps its bytes."""
+    if (named := codec_of_suffix(path.suffix)) and named.step_shape:
+        return read_payload(path, codec.name)
+    if (bare := read_bare_samples(path)) and bare.codec is codec and bare.rate == codec.clock_rate:
+        return bare.payload
+    return read_speech(path)
+
+
+def write_payload(path: Path, payload: np.ndarray, codec: Codec) -> None:
+    if path.suffix.lower() in LOSSLESS_SUFFIXES:
+        write_speech(path, payload)
+    elif path.suffix.lower() in _CAPTURE_SUFFIXES:
+        write_bytes(path, call_capture(payload, codec))
     else:
         write_bytes(path, payload.tobytes())

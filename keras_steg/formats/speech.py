@@ -1,29 +1,53 @@
-"""Any audio file as telephone speech, to embed in or to train on. Scanning never converts: see `audio`."""
+"""Any audio file as telephone speech, to embed in or to train on. Scanning never converts: see `files.audio`."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
 import soxr
 
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import CODECS
-from keras_steg.codecs.g729.tables import SAMPLE_RATE
+from keras_steg.atomic import staged
+from keras_steg.codecs import Codec, codec_of_suffix
+from keras_steg.codecs.codec import SPEECH_RATE
 from keras_steg.errors import InputError
-from keras_steg.formats.suffixes import RAW_CODECS
+from keras_steg.formats.files.bare import bare_sample_format
+from keras_steg.formats.sources import Source
+
+LOSSLESS_SUFFIXES = (".wav", ".flac")
+
+
+class BareSamples(NamedTuple):
+    codec: Codec
+    rate: int
+    payload: np.ndarray
 
 
 def to_int16(signal: np.ndarray) -> np.ndarray:
     return np.rint(signal).clip(-32768, 32767).astype(np.int16)
 
 
+def read_bare_samples(path: Path) -> BareSamples | None:
+    """None unless the suffix is one for samples without a header."""
+    codec, rate = codec_of_suffix(path.suffix), SPEECH_RATE
+    try:
+        form = bare_sample_format(Source(f"samples{path.suffix}", Source.of_file(path).unread))
+    except InputError as error:  # the content is ambiguous, so the suffix must do
+        if not codec:
+            raise InputError(f"{path}: {error}") from None
+    else:
+        if not form or not form.codec:
+            return None
+        codec, rate = form.codec, form.rate
+    if not len(payload := np.fromfile(path, codec.dtype)):
+        raise InputError(f"{path}: holds no audio")
+    return BareSamples(codec, rate, payload)
+
+
 def read_speech(path: Path) -> np.ndarray:
     """int16 samples, mixed to one channel at 8 kHz."""
-    codec = RAW_CODECS.get(path.suffix.lower())
-    if codec in g711.SUBTYPES:
-        samples = g711.decode(np.fromfile(path, np.uint8), codec)
-    elif codec == "pcm16":
-        samples = np.fromfile(path, CODECS[codec].dtype)
+    if bare := read_bare_samples(path):
+        mixed, rate = bare.codec.decode(bare.payload).astype(np.float32), bare.rate
     else:
         try:
             with path.open("rb") as file:
@@ -31,7 +55,15 @@ def read_speech(path: Path) -> np.ndarray:
         except soundfile.LibsndfileError as error:
             raise InputError(f"{path}: not readable as audio: {error.error_string}") from None
         mixed = signal.mean(1) * 32768
-        samples = to_int16(mixed if rate == SAMPLE_RATE else soxr.resample(mixed, rate, SAMPLE_RATE))
+    samples = to_int16(mixed if rate == SPEECH_RATE else soxr.resample(mixed, rate, SPEECH_RATE))
     if not len(samples):
         raise InputError(f"{path}: holds no audio")
     return samples
+
+
+def write_speech(path: Path, samples: np.ndarray) -> None:
+    """int16 `[samples]` or `[samples, channels]` at 8 kHz, as FLAC if the name says so and otherwise as WAV."""
+    with staged(path) as draft, draft.open("wb") as file:
+        soundfile.write(
+            file, samples, SPEECH_RATE, "PCM_16", format="FLAC" if path.suffix.lower() == ".flac" else "WAV"
+        )

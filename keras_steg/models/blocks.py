@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import KerasTensor, layers, ops
 
-from keras_steg.codecs.catalogue import Codec
+from keras_steg.codecs import Codec
 from keras_steg.codecs.g729.layout import FIELD_BITS, FIELDS
 from keras_steg.data.labels import Families
 from keras_steg.layers import Neighbours, PitchCodes, UnpackFrames

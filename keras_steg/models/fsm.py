@@ -3,7 +3,7 @@
 import keras
 from keras import layers
 
-from keras_steg.codecs.catalogue import G729
+from keras_steg.codecs import G729
 from keras_steg.layers import Distillation, UnpackFrames
 from keras_steg.models.blocks import CODEWORD_FIELDS, log_odds, payload_input
 from keras_steg.models.registry import register

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs import CODECS
 from keras_steg.presets.config import CARD, PresetConfig
 
 _RESULTS = "## Results"

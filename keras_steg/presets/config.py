@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs import CODECS
 from keras_steg.errors import InputError
 from keras_steg.presets.migration import from_format_1
 from keras_steg.presets.thresholds import Thresholds

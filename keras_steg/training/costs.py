@@ -31,7 +31,9 @@ def _sample(sources: Sequence[_Recording], play: Callable[[_Recording], np.ndarr
 
 
 def speech_of_folder(folder: Path, seconds: float) -> np.ndarray:
-    return _sample([source.path for source in recordings(folder, "speech") if source.path], read_speech, seconds)
+    if not (paths := [source.path for source in recordings(folder, "speech") if source.path and not source.coded]):
+        raise InputError(f"{folder}: holds only coded frames, and recordings are needed")
+    return _sample(paths, read_speech, seconds)
 
 
 def speech_of_covers(clips: Clips, seconds: float) -> np.ndarray:

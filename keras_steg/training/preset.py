@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_steg.atomic import staged
 from keras_steg.checks.model.scoring import Scorer
-from keras_steg.codecs.catalogue import CODECS, Codec
+from keras_steg.codecs import CODECS, Codec
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
 from keras_steg.models.registry import architecture

@@ -28,7 +28,6 @@ from keras_steg.data.nonspeech import synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.captures import capture
 from keras_steg.formats.files.codewords import format_codewords
-from keras_steg.formats.suffixes import SUFFIX_OF_CODEC
 from keras_steg.presets.config import SHIPPED, read_config, sha256
 from keras_steg.presets.rates import RATES
 from keras_steg.scanning.calibration import CleanStream, stream_thresholds
@@ -46,7 +45,9 @@ def coded(audio, codec):
 @pytest.fixture
 def scan_one(write):
     def scan(payload, codec="g729", **options):
-        (record,) = keras_steg.scan(write(f"a{SUFFIX_OF_CODEC.get(codec, codec)}", payload), **options)
+        (record,) = keras_steg.scan(
+            write(f"a{CODECS[codec].suffixes[0] if codec in CODECS else codec}", payload), **options
+        )
         return record
 
     return scan

@@ -15,10 +15,9 @@ from stand_in import StandIn
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from keras_steg import Detector
-from keras_steg.codecs import g711
+from keras_steg.codecs import CODECS, g711
 from keras_steg.codecs.g729.encoder import encode
 from keras_steg.embed import Scheme, embed
-from keras_steg.formats.suffixes import SUFFIX_OF_CODEC
 from keras_steg.presets.config import shipped_presets
 from keras_steg.serving import client
 from keras_steg.serving.contract import Status
@@ -80,7 +79,7 @@ def test_every_way_of_scoring_agrees(name, exported, session, server, speech, cl
         assert not ("_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b)
 
     server.sessions[name] = session(name)
-    files = [write(f"{n}{SUFFIX_OF_CODEC[detector.codec.name]}", whole) for n, whole in enumerate(wholes)]
+    files = [write(f"{n}{CODECS[detector.codec.name].suffixes[0]}", whole) for n, whole in enumerate(wholes)]
     local = records(cli("scan", "--jsonl", "--preset", name, *files)[1])
     for url in server.urls.values():
         remote = records(cli("scan", "--jsonl", "--preset", name, "--server", url, *files)[1])

@@ -8,7 +8,7 @@ import numpy as np
 from keras_steg.codecs.codec import Codec, Encoder, register_codec
 from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds, unpack
 
-_ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
+ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
 _OUTPUT_HIGH_PASS = ([0.93980581, -1.8795834, 0.93980581], [1, -1.9330735, 0.93589199])
 
 
@@ -37,7 +37,7 @@ class G729Codec(Codec):
         from keras_steg.codecs.g729 import bcg729, encoder
 
         names = [name for name in allowed if not (steered and name == "bcg729")] or ["annex-a"]
-        weights = np.array([_ENCODER_WEIGHTS[name] for name in names])
+        weights = np.array([ENCODER_WEIGHTS[name] for name in names])
         name = str(random.choice(names, p=weights / weights.sum()))
         if name == "bcg729":
             return name, bcg729.encode
@@ -59,12 +59,12 @@ G729 = register_codec(
         step_shape=(FRAME_BYTES,),
         rtp_names=("g729", "g729a", "g729b", "g729ab", "g.729", "g.729a", "g.729b"),
         payload_type=18,
+        sdp_parameters="annexb=no",
         sid_bytes=2,
         suffixes=(".g729", ".g729a", ".g729b", ".729"),
         fields=FIELDS,
         chance_valid=0.5,
         check_name="parity",
-        encoders=tuple(_ENCODER_WEIGHTS),
         methods=("qim", "pitch"),
     )
 )

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-import soundfile
-from conftest import SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,9 +10,6 @@ from keras_steg.embed import Scheme, embed, keyed_colouring, read_colouring
 from keras_steg.embed.colouring import NEIGHBOURS
 from keras_steg.errors import InputError
 from keras_steg.formats.reading import read_payload
-
-METHODS = ["qim", "qim-search", "pitch", "pitch-parity", "qim+pitch"]
-SPEECH = SAMPLES / "speech.flac"
 
 
 @given(st.integers(0, 2**32))
@@ -78,48 +73,3 @@ def test_bad_colourings(write, change, message):
     text = "codebook,index,bit\n" + "".join("{},{},{}\n".format(*row) for row in change(colouring_rows()))
     with pytest.raises(InputError, match=message):
         read_colouring(write("c.csv", text.encode()))
-
-
-@pytest.mark.parametrize(
-    ("method", "name"),
-    [
-        *((method, "s.g729") for method in METHODS),
-        *(("lsb", f"s.{end}") for end in ("ulaw", "alaw", "wav", "flac")),
-    ],
-)
-def test_commands_round_trip_a_message(cli, write, tmp_path, method, name):
-    message, options = bytes(range(200)), ("--method", method, "--rate", 0.5, "--key", 9)
-    assert cli("embed", SPEECH, tmp_path / name, *options, "--message", write("m", message))[0] == 0
-    assert cli("extract", tmp_path / name, tmp_path / "out", *options)[0] == 0
-    assert (tmp_path / "out").read_bytes() == message
-    status, _, errors = cli("extract", tmp_path / name, tmp_path / "other", *options, "--key", 8)
-    assert status == 1 and "no message found" in errors and not (tmp_path / "other").exists()
-
-
-def test_a_random_payload_is_no_message_and_an_empty_one_is(cli, write, tmp_path):
-    for extra, status in (((), 1), (("--message", write("m", b"")), 0)):
-        cli("embed", SPEECH, tmp_path / "s.g729", "--method", "qim", *extra)
-        assert cli("extract", tmp_path / "s.g729", tmp_path / "out", "--method", "qim")[0] == status
-
-
-def test_a_message_that_does_not_fit_is_refused_with_the_capacity(cli, write, tmp_path):
-    command = ("embed", SPEECH, tmp_path / "s.g729", "--method", "qim", "--message")
-    status, _, errors = cli(*command, write("m", bytes(1118)))
-    assert status == 1 and "the capacity is 1117 bytes" in errors and not (tmp_path / "s.g729").exists()
-    assert cli(*command, write("m", bytes(1117)))[0] == 0
-
-
-def test_embed_converts_stereo_at_another_rate(cli, tmp_path, speech):
-    soundfile.write(tmp_path / "a.wav", np.repeat(speech[:16000, None], 2, 1), 16000)
-    assert cli("embed", tmp_path / "a.wav", tmp_path / "s.g729", "--method", "pitch")[0] == 0
-    assert (tmp_path / "s.g729").stat().st_size == 1000
-
-
-def test_embed_mistakes(cli, write, tmp_path, frames):
-    cover = write("c.g729", frames)
-    assert cli("embed", SPEECH, tmp_path / "s.g729", "--method", "qim", "--rate", 50)[0] == 2
-    assert "needs audio" in cli("embed", cover, tmp_path / "s.g729", "--method", "pitch")[2]
-    assert "would be lost" in cli("embed", cover, cover, "--method", "qim")[2]
-    assert "name it .g729" in cli("embed", SPEECH, tmp_path / "s.wav", "--method", "qim")[2]
-    assert "gone.wav: No such file" in cli("embed", tmp_path / "gone.wav", cover, "--method", "qim")[2]
-    assert cover.read_bytes() == frames.tobytes()

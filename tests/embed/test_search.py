@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from keras_steg.codecs import CODECS
+from keras_steg.embed import METHODS, Scheme, embed, find_message, hide_message
+from keras_steg.embed.holes import Proof
+
+TEXT = b"The quick brown fox jumps over the lazy dog."
+EACH = [(method.name, method.codecs[-1]) for method in METHODS.values()]
+FIXED = [case for case in EACH if METHODS[case[0]].fixed_bits]
+
+
+@pytest.fixture(scope="module")
+def audio(speech):
+    return speech[8000:88000]
+
+
+def lose(payload, codec, *packets):
+    arrived, size = np.ones(len(payload), bool), CODECS[codec].steps(0.02)
+    for packet in packets:
+        arrived[packet * size : (packet + 1) * size] = False
+    return (payload.T * arrived).T, arrived
+
+
+@pytest.mark.parametrize("rate", [1, 0.37, 0.625])
+@pytest.mark.parametrize(("method", "codec"), [*EACH, ("qim+pitch", "g729"), ("qim-search+pitch-parity", "g729")])
+def test_the_key_alone_finds_the_message_and_its_carriers(audio, method, codec, rate):
+    scheme, text = Scheme(method, rate, 11, codec=codec), TEXT * (4 if "+" in method else 1)
+    payload = hide_message(audio, scheme, text).payload
+    found = find_message(payload, codec, 11)
+    assert found.data == text and found.proof is Proof.CHECKSUM_AND_ZEROS
+    assert np.array_equal(found.scheme.carriers(len(payload)), scheme.carriers(len(payload)))
+    assert found.scheme.parts[0].family == scheme.parts[0].family
+
+
+@pytest.mark.parametrize(("method", "codec"), [("qim", "g729"), ("lsb", "pcmu")])
+def test_nothing_is_found_with_another_key_in_a_cover_or_in_random_bits(audio, method, codec):
+    scheme = Scheme(method, 0.5, 1, codec=codec)
+    stego = hide_message(audio, scheme, TEXT).payload
+    for payload, key in ((stego, 2), (CODECS[codec].encode(audio), 1), (embed(audio, scheme).payload, 1)):
+        assert find_message(payload, codec, key) is None
+        payload, arrived = lose(payload, codec, 4, 40)
+        assert find_message(payload, codec, key, arrived=arrived) is None
+
+
+@pytest.mark.parametrize("packet", [1, 3, 12, 30, 400])
+@pytest.mark.parametrize(("method", "codec"), FIXED)
+def test_a_lost_packet_costs_only_its_own_bytes(audio, method, codec, packet):
+    """Wherever it lies: in the length, the checksum, the message or after it."""
+    scheme = Scheme(method, 0.7 if CODECS[codec].step_shape else 0.05, 5, codec=codec)
+    payload, arrived = lose(hide_message(audio, scheme, TEXT).payload, codec, packet)
+    lost_bits = np.flatnonzero(~arrived[scheme.carriers(len(payload))].repeat(METHODS[method].bits))
+    lost_bytes = set((lost_bits // 8 - 8).tolist()) & set(range(len(TEXT)))
+    found = find_message(payload, codec, 5, arrived=arrived)
+    assert found.data == bytes(ord("?") if place in lost_bytes else byte for place, byte in enumerate(TEXT))
+    assert {place for hole in found.holes for place in range(*hole)} == lost_bytes
+
+
+def test_a_rate_without_a_last_decimal_is_found_nearly(audio):
+    found = find_message(hide_message(audio, Scheme("lsb", 1 / 3, 11), TEXT * 10).payload, "pcm16", 11)
+    assert found.data == TEXT * 10 and found.scheme.rate == pytest.approx(1 / 3, abs=0.001)
+
+
+def test_a_lost_first_packet_takes_the_whole_header(audio):
+    payload = hide_message(audio, Scheme("lsb", 1, 5, codec="pcmu"), TEXT).payload
+    found = find_message(payload[160:], "pcmu", 5, captured=True)
+    assert found.data == b"?" * 12 + TEXT[12:] and found.length_lost
+
+
+def test_a_lost_last_packet_ends_a_message_that_filled_the_call(audio):
+    text = (TEXT * 9)[:367]
+    found = find_message(hide_message(audio, Scheme("qim", 1, 5), text).payload[:-2], "g729", 5)
+    assert found.data == text[:-1] + b"?" and found.proof is Proof.LENGTH
+
+
+def test_where_the_bits_of_a_frame_vary_all_after_a_loss_is_a_hole(audio):
+    payload, arrived = lose(hide_message(audio, Scheme("pitch", 1, 5), TEXT).payload, "g729", 30)
+    found = find_message(payload, "g729", 5, arrived=arrived)
+    ((first, end),) = found.holes
+    assert 14 <= first <= 22 and end == len(TEXT) and found.data[:first] == TEXT[:first]
+
+
+def test_a_pause_in_which_the_sender_counted_no_frames_is_no_loss(audio):
+    payload = np.insert(hide_message(audio, Scheme("qim", 0.5, 5), TEXT).payload, [100] * 40, 0, axis=0)
+    assert find_message(payload, "g729", 5, arrived=payload.any(1)).data == TEXT
