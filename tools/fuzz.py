@@ -3,13 +3,16 @@
 import argparse
 import io
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import build_captures as build
 import numpy as np
 import soundfile
+from build_tunnels import LAYERS, fragments, tcp
 
 from keras_steg.codecs import CODECS, g711
 from keras_steg.codecs.g729.encoder import encode
@@ -34,24 +37,53 @@ def g729_wav(frames: np.ndarray, tag: int = 0x83) -> bytes:
     return b"RIFF" + len(body).to_bytes(4, "little") + body
 
 
+def _signalled(frames: np.ndarray) -> list[build.Timed]:
+    """SIP over TCP and in fragments, and a call with redundancy whose payload type a second offer redefines."""
+    offers = [
+        build.sip("INVITE sip:x SIP/2.0", "two", media=build.CALLEE, rtpmap=rtpmap)
+        for rtpmap in ("99 red/8000", "99 PCMA/8000")
+    ]
+    text = offers[0][42:]
+    packets = [tcp(text[at : at + 99], at, ("192.0.2.1", 7), ("192.0.2.2", 5060)) for at in range(0, len(text), 99)]
+    header = (1 << 31 | 18 << 24 | 160 << 10 | 20).to_bytes(4) + bytes([18])
+    for number in range(30):
+        packets.append(build.udp(build.rtp(header + frames[2 * number :][:4].tobytes(), number, 160 * number, 99)))
+        packets += fragments(offers[1][14:], 128, 1) if number == 20 else []
+    packets.append(build.sip("BYE sip:x SIP/2.0", "two")[14:])
+    return [(build.START + number / 50, packet) for number, packet in enumerate(packets)]
+
+
 def seed_files() -> dict[str, bytes]:
     speech = read_speech(SPEECH)[8000:16000]
     frames, codes = encode(speech), g711.encode(speech, "pcmu")
     invite = (build.START, build.sip("INVITE sip:x SIP/2.0", "one", media=build.CALLEE, rtpmap="96 G729/8000"))
     call = [invite, *build.on_ethernet(build.packetise(frames, 96, csrcs=1, extension=bytes(4), padding=4))]
     v6 = [(at, build.udp(packet, ("2001:db8::1", 4), ("2001:db8::2", 6))) for at, packet in build.packetise(codes, 0)]
-    tunnel = [(at, build.ip(bytes.fromhex("100022eb") + bytes(16) + frame, protocol=47)) for at, frame in call]
-    files = {"a.pcap": build.pcap(call), "a.pcapng": build.pcapng([(1, call), (101, v6 + tunnel)])}
-    files |= {
+    on_ethernet = [wrap for link, wrap in LAYERS.values() if link == build.ETHERNET]
+    tunnelled = [(at, wrap(build.udp(data))) for (at, data), wrap in zip(build.packetise(frames), cycle(on_ethernet))]
+    files = {
+        "a.pcap": build.pcap(call),
+        "a.pcapng": build.pcapng([(1, call), (101, v6)]),
+        "tunnels.pcap": build.pcap(tunnelled),
+        "sip.pcap": build.pcap(_signalled(frames), 101),
         "a.g729": frames.tobytes(),
         "a.bit": serial(frames[:9]),
         "a.wav": g729_wav(frames),
         "a.ulaw": codes.tobytes(),
+        "a.pcm": g711.decode(codes, "pcmu").tobytes(),
     }
     files |= {f"{width}.txt": format_codewords(frames[:20], width) for width in (7, 15)}
-    for name, form, subtype in (("u.wav", "WAV", "ULAW"), ("a.flac", "FLAC", "PCM_16"), ("a.sph", "NIST", "ALAW")):
-        soundfile.write(buffer := io.BytesIO(), speech[:2000], 8000, subtype, format=form)
-        files[name] = buffer.getvalue()
+    forms = {
+        "u.wav": "ULAW",
+        "b.wav": "PCM_24",
+        "g.wav": "GSM610",
+        "a.flac": "PCM_16",
+        "a.nist": "ALAW",
+        "a.aiff": "PCM_16",
+    }
+    for name, subtype in forms.items():
+        soundfile.write(buffer := io.BytesIO(), speech[:2000], 8000, subtype, format=name.partition(".")[2])
+        files[name] = buffer.getvalue() + b"LIST\4\0\0\0INFO" * name.endswith(".wav")
     return files
 
 
@@ -74,7 +106,8 @@ def damaged(data: bytes, random: np.random.Generator) -> bytes:
 
 def check(name: str, data: bytes, chunk: int) -> None:
     """Whatever a reader lets through must be fit for a model."""
-    source, streams = Source(name, iter([data[at : at + chunk] for at in range(0, len(data), chunk)])), {}
+    chunks = [data[at : at + chunk] for at in range(0, len(data), chunk)]
+    source, streams = Source(name, iter(chunks), live=len(data) % 3 == 0), {}
     with suppress(InputError):
         for event in filter(None, read_events(source)):
             if isinstance(event, Opened):
@@ -99,6 +132,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    warnings.simplefilter("error")
     end = time.monotonic() + args.seconds
     for count, (name, data, chunk) in enumerate(cases(args.seed)):
         if time.monotonic() > end:

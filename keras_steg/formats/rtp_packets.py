@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class RtpPackets:
         return len(self.table)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> "RtpPackets":
+        if isinstance(chosen, slice) and chosen.indices(len(self)) == (0, len(self), 1):
+            return self  # with its payloads, if they have been joined already
         return RtpPackets(self.table[chosen], self.datagrams[chosen])
 
     def copy(self) -> "RtpPackets":
@@ -65,13 +68,18 @@ class RtpPackets:
 
     def payload_bytes(self) -> np.ndarray:
         """uint8: the payloads end to end. Each takes as many bytes as its `captured` says."""
-        layouts = np.stack([self.table[name] for name in ("header", "captured", "size", "padding")])
-        if len(self) and layouts[1, 0] and (layouts == layouts[:, :1]).all():  # as nearly always
-            header, captured = layouts[:2, 0].tolist()
-            whole = np.frombuffer(b"".join(self.datagrams.tolist()), np.uint8)
-            if len(whole) == len(self) * len(self.datagrams[0]):
-                return whole.reshape(len(self), -1)[:, header : header + captured].ravel()
-        return np.frombuffer(b"".join(self.payloads()), np.uint8)
+        return self._payload_bytes
+
+    @cached_property
+    def _payload_bytes(self) -> np.ndarray:
+        if not len(self):
+            return np.frombuffer(b"", np.uint8)
+        header, captured, length = int(self.table["header"][0]), int(self.table["captured"][0]), len(self.datagrams[0])
+        whole = np.frombuffer(b"".join(self.datagrams.tolist()), np.uint8)
+        is_alike = (self.table["header"] == header) & (self.table["captured"] == captured)
+        if length != header + captured or len(whole) != len(self) * length or not is_alike.all():
+            return np.frombuffer(b"".join(self.payloads()), np.uint8)
+        return np.frombuffer(whole.reshape(-1, length)[:, header:].tobytes(), np.uint8)
 
 
 NO_PACKETS = RtpPackets(np.empty(0, PACKET), np.empty(0, object))

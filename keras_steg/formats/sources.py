@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 from keras_steg.errors import InputError
@@ -24,8 +24,7 @@ else:
     from backports import zstd
 
 CHUNK_BYTES = 4 * 2**20
-MAX_SPOOLED_BYTES = 2**32  # of an audio file that is compressed or piped, and so must be copied to be read
-_SPOOLED_IN_MEMORY = 2**25
+MAX_COPIED_BYTES = 2**32  # of an audio file that is compressed or piped, and so must be copied to be read
 _TICK_SECONDS = 0.2
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -40,6 +39,13 @@ _READ_ERRORS = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zstd.
 def _decompressed(raw: "io.BufferedReader[Any]") -> io.BufferedIOBase:
     head = raw.peek(10)
     return next((opener(raw) for signature, opener in _DECOMPRESSORS.items() if head.startswith(signature)), raw)
+
+
+def _is_plain_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as raw:
+        return _decompressed(raw) is raw
 
 
 def _unreadable(error: Exception) -> InputError:
@@ -159,17 +165,19 @@ class Source:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """The file itself or, if it is compressed or a pipe, a copy without a name. Its reader reports the progress."""
+        """The file itself or, if it is compressed or a pipe, a copy without a name. Its reader reports the progress.
+
+        It is unbuffered, so that a library can read through its descriptor.
+        """
         try:
-            if self.path and self.path.is_file():
-                with self.path.open("rb") as file:
-                    if _decompressed(file) is file:
+            if self.path and _is_plain_file(self.path):
+                with self.path.open("rb", buffering=0) as file:
+                    yield file
+            else:
+                with TemporaryFile() as copy:
+                    copy.writelines(self._limited(MAX_COPIED_BYTES))
+                    copy.flush()
+                    with io.FileIO(copy.fileno(), closefd=False) as file:
                         yield file
-                        return
-            with SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as copy:
-                for chunk in self._limited(MAX_SPOOLED_BYTES):
-                    copy.write(chunk)
-                copy.seek(0)
-                yield copy
         except OSError as error:
             raise _unreadable(error) from None

@@ -10,7 +10,7 @@ from keras_steg.codecs.g711.laws import SUBTYPES, levels
 from keras_steg.codecs.stretches import cheapest_stretches
 
 _FRAME = 80
-_SCREENED = 8  # every so many frames are looked at first
+_SCREENED = 16  # every so many frames are looked at first
 # In nats a sample. Speech fits its own law better by about 1, and other sounds fit the wrong one better by under 0.4.
 _LEAST_LEAD, _MOST_LEAD = 0.4, 1.0
 _CHANGE_COST = 10.0

@@ -20,7 +20,7 @@ MAX_OPEN_STREAMS = 50_000
 IDLE_SECONDS = {"file": 120.0, "live": 30.0}
 _WAIT_SECONDS = {"file": 15.0, "live": 5.0}  # for a packet that is overdue
 _HUNG_UP_IDLE_SECONDS = 1.0
-_PACKETS_AT_A_TIME = 500  # of one flow
+_PACKETS_AT_A_TIME = 1000  # of one flow
 _LIVE_SECONDS_AT_A_TIME = 0.5
 _MOST_GATHERED = 200_000  # packets of all flows
 _MOST_FLOWS = 100_000  # most of them are a few datagrams that are no media
@@ -69,7 +69,7 @@ class _Demultiplexer:
             is_media_port = self._signalling.is_media_port
             is_announced = is_media_port[datagrams.source_ports] | is_media_port[datagrams.destination_ports]
             may_be_media |= ~datagrams.is_udp & (is_announced | rtp.is_framed_rtp(datagrams))
-        return datagrams[np.flatnonzero(may_be_media & ~is_sip)]
+        return datagrams[may_be_media & ~is_sip]
 
     @staticmethod
     def _keep_up(flow: Flow, now: float) -> Iterator[Event]:

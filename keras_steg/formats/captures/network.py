@@ -39,6 +39,8 @@ class Datagrams:
         return len(self.numbers)
 
     def __getitem__(self, chosen: np.ndarray) -> "Datagrams":
+        if chosen.dtype == bool and chosen.all():
+            return self
         data, *columns = vars(self).values()
         return Datagrams(data, *(column[chosen] for column in columns))
 

@@ -67,7 +67,7 @@ def _parse(datagrams: Datagrams) -> RtpPackets:
 
     places = zip(datagrams.starts.tolist(), (datagrams.starts + kept * is_rtp).tolist(), strict=True)
     data = datagrams.data
-    return RtpPackets(table, np.fromiter((data[start:end] for start, end in places), object, len(table)))
+    return RtpPackets(table, np.fromiter([data[start:end] for start, end in places], object, len(table)))
 
 
 def _keys(datagrams: Datagrams) -> np.ndarray:

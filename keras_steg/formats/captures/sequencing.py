@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
+from keras_steg.formats.rtp_packets import FIXED_HEADER_BYTES, NO_PACKETS, RtpPackets
 
 MAX_DROPOUT = 3000  # RFC 3550's: a longer leap of the sequence number is a restart, not loss
 _RESTART = 2**16  # the leap of `index` at a restart
@@ -40,10 +40,13 @@ class _Mark(NamedTuple):
 
 
 def _fingerprints(packets: RtpPackets) -> np.ndarray:
-    """The same for a packet and its duplicate, even if a relay changed the rest of its header."""
-    table = packets.table
-    hashes = np.fromiter(map(hash, packets.payloads()), np.int64, len(packets))
-    return hashes ^ table["sequence"] ^ table["timestamp"] << 16 ^ table["size"] << 48
+    """The same for a packet and its duplicate, even if a relay changed its marker, its extension or its padding."""
+    table, plain = packets.table, packets.datagrams.tolist()
+    for row in np.flatnonzero(table["marker"] | table["padding"] | (table["header"] - FIXED_HEADER_BYTES)).tolist():
+        datagram, start = plain[row], table["header"][row]
+        fixed_header = bytes([0x80, datagram[1] & 0x7F]) + datagram[2:FIXED_HEADER_BYTES]
+        plain[row] = fixed_header + datagram[start : start + table["captured"][row]]
+    return np.fromiter(map(hash, plain), np.int64, len(plain))
 
 
 class Sequencer:

@@ -1,5 +1,6 @@
 """Audio files with a header: WAV, FLAC, SPHERE and the others that libsndfile opens."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import IO
 
@@ -112,23 +113,25 @@ def _sample_format(sound: soundfile.SoundFile) -> SampleFormat | None:
 
 def _decoded_pieces(source: Source, file: IO[bytes], sound: soundfile.SoundFile, form: SampleFormat) -> Iterator[bytes]:
     """The samples of FLAC and its like, as a WAV file would store them."""
-    position = 0
-    while data := sound.buffer_read(form.piece_bytes // form.block_bytes, "int32")[:]:
-        at_full_scale = np.frombuffer(data, "<i4")
+    position = length = 0
+    while len(at_full_scale := sound.read(form.piece_bytes // form.block_bytes, "int32").ravel()):
+        length += len(at_full_scale) // form.channels
         if form.codec:
             yield form.codec.encode((at_full_scale >> 16).astype(np.int16)).tobytes()
         else:
             yield at_full_scale.view(np.uint8).reshape(-1, 4)[:, 4 - form.sample_bytes :].tobytes()
         source.on_progress(file.tell() - position)
         position = file.tell()
-    if not position:
+    if not length:
         raise InputError("holds no samples")
+    if length < sound.frames < _UNKNOWN_SIZE:
+        raise InputError(f"is damaged: only {length} of its {sound.frames} samples can be decoded")
 
 
 def _read_with_libsndfile(source: Source, file: IO[bytes], chunked: ChunkedFile) -> Iterator[Event]:
     leading = chunked.leading_chunks()
     file.seek(0)
-    with soundfile.SoundFile(file) as sound:
+    with soundfile.SoundFile(os.dup(file.fileno())) as sound:
         form, seconds = _sample_format(sound), sound.frames / sound.samplerate
         found = f"{sound.format} with {sound.subtype_info}"
         if form and sound.format not in _IS_BIG_ENDIAN:
