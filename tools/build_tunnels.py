@@ -110,6 +110,7 @@ LAYERS: dict[str, tuple[int, Callable[[bytes], bytes]]] = {
     "turn-channel": (1, _relayed(_turn_channel)),
     "turn-indication": (1, _relayed(_turn_indication)),
     "hep": (1, _hep),
+    "hep-over-tcp": (1, lambda p: ethernet(tcp(_hep(p)[42:], 0, (NEAR, 50000), (FAR, 9060)))),
 }
 
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from time import monotonic
 
-import numpy as np
-
 from keras_steg.errors import InputError
 from keras_steg.formats.captures import rtp
 from keras_steg.formats.captures.containers import Packets

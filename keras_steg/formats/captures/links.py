@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keras_steg.formats.captures.tunnels import inside_udp
+from keras_steg.formats.captures.tunnels import inside_tcp, inside_udp
 from keras_steg.formats.captures.walk import BY_ETHERTYPE, Layer, Step, Stepped, Walk, layer_table
 
 RAW_IP = 101
@@ -81,7 +81,7 @@ def _tcp(walk: Walk, rows: np.ndarray, at: np.ndarray) -> Stepped:
     walk.tcp_headers[rows] = at
     length = 4 * (walk.number(at + 12) >> 4)
     has_data = at + length < np.minimum(walk.ends[rows], walk.captured_ends[rows])
-    return length * has_data, np.where(has_data, Layer.TCP_PAYLOAD, Layer.NO_MEDIA)
+    return length * has_data, np.where(has_data, inside_tcp(walk, rows, at + length), Layer.NO_MEDIA)
 
 
 STEPS: dict[Layer, Step] = {

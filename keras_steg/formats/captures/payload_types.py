@@ -87,7 +87,7 @@ class PayloadTypes:
         """The packets for which each announcement holds, as a re-INVITE may give a payload type another meaning.
 
         The sender changes over some time after the offer. That shows in the packets' size or, where both encodings
-        have the same, is taken to be done shortly after the answer.
+        have the same, is taken to happen with the answer.
         """
         rows = np.flatnonzero(chosen)
         if not len(rows):
@@ -97,12 +97,16 @@ class PayloadTypes:
         self._last_sizes[payload_type] = int(sizes[-1])
 
         before_first = [one for one in announcements if one.moment.number <= numbers[0]] or announcements[:1]
-        current = self._in_force.get(payload_type, before_first[-1])
+        in_force = self._in_force.get(payload_type)
+        current = in_force if in_force and in_force in announcements else before_first[-1]
         for later in announcements:
             is_same = later.media.encodings[payload_type] == current.media.encodings[payload_type]
             if is_same or later.moment <= current.moment:
                 continue
-            changed = (numbers > later.moment.number) & (resized | (times > later.agreed + _IN_FLIGHT_SECONDS))
+            is_after, agreed = numbers > later.moment.number, later.answered or later.moment.time
+            changed = is_after & resized & (times < agreed + _IN_FLIGHT_SECONDS)
+            if not changed.any():
+                changed = is_after & (times >= agreed)
             if changed.any():
                 earlier = chosen & (np.arange(len(table)) < rows[changed.argmax()])
                 yield current, earlier

@@ -45,6 +45,13 @@ def inside_udp(walk: Walk, rows: np.ndarray, at: np.ndarray) -> np.ndarray:
     return following
 
 
+def inside_tcp(walk: Walk, rows: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """HEP is followed where a segment holds exactly one of its packets."""
+    is_hep = walk.number(at, 4) == _HEP_3
+    is_whole = walk.number(at + 4, 2) == walk.ends[rows] - at
+    return np.select([is_hep & is_whole, is_hep], [Layer.HEP, Layer.UNKNOWN], Layer.TCP_PAYLOAD)
+
+
 def _gre(walk: Walk, rows: np.ndarray, at: np.ndarray) -> Stepped:
     flags, kind = walk.number(at, 2), walk.number(at + 2, 2)
     # Four bytes each for a checksum, a key, a sequence number and PPTP's acknowledgement.

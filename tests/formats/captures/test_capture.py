@@ -115,7 +115,7 @@ def test_dns_rtcp_and_quoted_rtp_are_not_streams(sent):
         others = [udp(query, target=(CALLEE[0], port)) for port in (53, 5300)]
         others += [udp(report), udp(random.bytes(60)), ip(b"\3\3" + bytes(6) + udp(packet), protocol=1)]
         packets += [(time, ethernet(other)) for other in others]
-    call, *others = read(pcap(sorted(packets)))
+    call, *others = sorted(read(pcap(sorted(packets))), key=lambda summary: bool(summary.stream.refusal))
     assert call.stretches == [(0, sent.tobytes())] and others
     assert all("not RTP" in other.stream.refusal for other in others)
 

@@ -158,6 +158,14 @@ def test_a_reinvite_that_redefines_a_payload_type(sent, speech, status):
     assert found == (changed if status == 200 else [("g729", 2 * sent.tobytes())])
 
 
+def test_a_redefinition_that_keeps_the_packets_size(speech):
+    codes = g711.encode(speech[8000:24000], "pcmu")
+    packets = set_up(rtpmap="96 G722/8000") + talk(np.frombuffer(np.random.default_rng(0).bytes(16000), np.uint8))
+    packets += at(1.99, message("INVITE", media=BOB, rtpmap="96 PCMU/8000", by_bob=True))
+    packets += talk(codes, 2, sequence=100, timestamp=16000)
+    assert [(one.stream.codec, one.audio) for one in read(pcap(packets))] == [("g722", b""), ("pcmu", codes.tobytes())]
+
+
 @pytest.mark.parametrize(
     "retype",
     [

@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass
-from math import inf
 from typing import NamedTuple
 
 from keras_steg.formats.captures.sip.messages import Message
@@ -29,7 +28,7 @@ class Announcement:
     moment: Moment
     hosts: tuple[bytes, ...]  # that the message came from; behind NAT, the public address is among them
     transaction: tuple[str, str]  # the side that made the request, and its CSeq
-    agreed: float  # the time from which it holds. An offer has to wait for its answer.
+    answered: float | None  # when; None for an offer that still waits for its answer
 
 
 class Dialog:
@@ -61,13 +60,13 @@ class Dialog:
         else:
             side, hosts = OTHER_SIDE[requester], (source,)
         announced = [
-            Announcement(side, media, moment, hosts, transaction, inf if is_offer else moment.time)
+            Announcement(side, media, moment, hosts, transaction, None if is_offer else moment.time)
             for media in parse_sdp(message.body)
         ]
         if announced and not is_offer:
             for offer in self.announcements:
-                if offer.transaction == transaction:
-                    offer.agreed = min(offer.agreed, moment.time)
+                if offer.transaction == transaction and offer.answered is None:
+                    offer.answered = moment.time
         for announcement in announced:
             if not self._repeats(announcement):
                 self.announcements.append(announcement)
@@ -100,7 +99,7 @@ class Dialog:
         """An offer in mid-call that is refused changes nothing."""
         if self._answered or not self.began:
             for offer in list(self.announcements):
-                if offer.transaction == transaction and offer.agreed == inf:
+                if offer.transaction == transaction and offer.answered is None:
                     self.announcements.remove(offer)
 
     def _repeats(self, new: Announcement) -> bool:
