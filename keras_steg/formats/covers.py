@@ -17,19 +17,23 @@ _CAPTURE_SUFFIXES = (".pcap", ".cap")
 _NOT_WRITTEN = (".pcapng", *AUDIO_SUFFIXES)  # names under which bare frames would mislead
 
 
+def _codec_named(suffix: str) -> Codec | None:
+    return PCM16 if suffix in LOSSLESS_SUFFIXES else codec_of_suffix(suffix)
+
+
 def output_codec(path: Path, scheme: Scheme, cover: Path) -> Codec:
     """The one that the suffix names. A capture keeps its cover's if it can, and else takes the method's first."""
     suffix, codecs = path.suffix.lower(), [CODECS[name] for name in ([scheme.codec] if scheme.codec else scheme.codecs)]
     for_rtp = [codec for codec in codecs if codec.rtp_names]
     if suffix in _CAPTURE_SUFFIXES and for_rtp:
         return covers if (covers := codec_of_suffix(cover.suffix)) and covers in for_rtp else for_rtp[0]
-    named = PCM16 if suffix in LOSSLESS_SUFFIXES else codec_of_suffix(suffix)
+    named = _codec_named(suffix)
     if named and named in codecs:
         return named
     if not named and len(codecs) == 1 and suffix not in (*_CAPTURE_SUFFIXES, *_NOT_WRITTEN):
         return codecs[0]
     suffixes = [codec.suffixes[0] for codec in codecs if codec.suffixes]
-    suffixes += [*LOSSLESS_SUFFIXES] * (PCM16 in codecs) + [".pcap"] * bool(for_rtp)
+    suffixes += [known for known in LOSSLESS_SUFFIXES if _codec_named(known) in codecs] + [".pcap"] * bool(for_rtp)
     names = " or ".join(codec.name for codec in codecs)
     raise InputError(f"{path}: {scheme.method} is written as {names}, so name it {', '.join(suffixes)}")
 

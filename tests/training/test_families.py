@@ -1,0 +1,112 @@
+"""Which outputs a model gets and learns, by the methods in its data."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from keras_steg.data import Clips, Recipe, build_dataset
+from keras_steg.data.labels import families_of, in_variants
+from keras_steg.embed import METHODS, Method, register_method
+from keras_steg.errors import InputError
+from keras_steg.models import build_cmferm, build_excitation_net, build_lookup_net
+from keras_steg.models.blocks import G729_FAMILIES, LSF_FIELDS, PITCH_FIELDS
+from keras_steg.presets.detector import Detector
+from keras_steg.training.losses import choose_losses
+from keras_steg.training.outputs import kept_outputs
+from keras_steg.training.preset import load_model
+from keras_steg.training.run import train
+from keras_steg.training.settings import Settings
+from keras_steg.training.visibility import check_visible
+
+
+@pytest.fixture
+def folders(tmp_path, frames, stego_frames):
+    def clips(name, stego=stego_frames):
+        for folder, payload in (("cover", frames), ("stego", stego)):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            (tmp_path / folder / "1.g729").write_bytes(payload[:600].tobytes())
+        return Clips.from_folders(tmp_path / "cover", {name: tmp_path / "stego"})
+
+    return clips
+
+
+def test_the_default_data_set_gives_the_shipped_columns_and_others_follow_them():
+    assert families_of(Recipe().methods) == G729_FAMILIES
+    found = families_of(["zeta", "pitch-parity+qim-search", "alpha"])
+    assert list(found.items()) == [
+        ("qim", ["qim"]),
+        ("pitch", ["pitch-parity"]),
+        ("alpha", ["alpha"]),
+        ("zeta", ["zeta"]),
+    ]
+
+
+def test_a_variant_without_a_column_counts_as_the_first_of_its_family():
+    methods = pd.Series(["cover", "pitch-parity", "qim-search+pitch"])
+    assert in_variants(methods, G729_FAMILIES).tolist() == [[0, 0, 0], [0, 0, 1], [1, 1, 0]]
+    assert in_variants(methods, {"pitch": ["pitch"]}).tolist() == [[0], [1], [1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [("my-tool", "my-tool"), ("stego", "stego-method"), ("Huang's tool v1.2/é", "Huang_s_tool_v1_2")],
+)
+def test_a_folder_of_any_name_gets_an_output(folders, name, output):
+    clips = folders(name)
+    model = build_lookup_net(2, families=families_of(clips.methods))
+    assert kept_outputs(model, clips)[:2] == ("stego", output) and list(choose_losses(model, clips)[0]) == [output]
+
+
+def test_a_model_without_that_output_learns_stego_and_keeps_no_family(folders):
+    assert list(choose_losses(build_cmferm(), folders("other"))[0]) == ["stego"]
+    assert kept_outputs(build_cmferm(), folders("other")) == ("stego",)
+    assert kept_outputs(build_cmferm(), folders("qim")) == ("stego", "qim", "pitch")
+
+
+def test_the_default_model_gives_a_new_family_a_stack_that_reads_the_pulses(frames):
+    model = build_excitation_net(families={"qim": ["qim"], "new": ["new"]})
+    assert set(model(frames[None, :20])) >= {"qim", "new"} and "pitch" not in model.output
+    assert model.get_layer("family1_index_C2_3").input_dim == 16
+
+
+def test_fine_tuning_adds_a_family_and_keeps_the_layers_that_fit(folders, tmp_path, frames):
+    settings = Settings(
+        "lookup_net", seconds=(0.1,), epochs=1, steps_per_epoch=1, learning_rate=1e-6, start_from="g729-fast"
+    )
+    clips = folders("a new-tool")
+    tuned = train(settings, clips, clips, tmp_path / "run")
+    assert set(Detector.from_preset(tuned).predict(frames[None, :50])) == {
+        "stego",
+        "qim",
+        "pitch",
+        "a_new-tool",
+        "rate",
+    }
+    assert np.allclose(*(load_model(one).get_layer("push").kernel for one in (tuned, "g729-fast")), atol=1e-4)
+
+
+def test_files_that_differ_only_where_the_model_is_blind_are_refused(folders):
+    check_visible(folders("other"), "model", LSF_FIELDS)
+    with pytest.raises(InputError, match=r"cover and other are the same in every field that model reads \(P1 P2\)"):
+        check_visible(folders("other"), "model", PITCH_FIELDS)
+
+
+def test_a_method_that_changes_nothing_is_refused_although_conditions_make_all_clips_differ(corpus, tmp_path, request):
+    request.addfinalizer(lambda: METHODS.pop("idle"))
+
+    @register_method
+    class Idle(Method):
+        name, codecs = "idle", ("pcmu",)
+        read = write = staticmethod(lambda steps, *_: steps)
+
+    build_dataset([corpus], tmp_path, Recipe("pcmu", ("idle",), conditions=("level", "speed")), workers=1)
+    with pytest.raises(InputError, match="cover and idle are the same in all samples"):
+        check_visible(Clips.from_dataset(tmp_path), "model", ())
+
+
+def test_one_invisible_method_among_others_is_a_warning(dataset, caplog):
+    with caplog.at_level(logging.WARNING):
+        check_visible(Clips.from_dataset(dataset), "model", LSF_FIELDS)
+    assert "cover and pitch are the same" in caplog.text
