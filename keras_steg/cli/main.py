@@ -3,11 +3,11 @@
 import argparse
 
 from keras_steg import __version__
-from keras_steg.cli import calibrate, dataset, decode, embed, export, extract, scan
+from keras_steg.cli import calibrate, dataset, decode, embed, export, extract, recover, scan
 from keras_steg.cli.terminal import complain, describe, discard_output, escape_what_cannot_be_encoded, quiet_libraries
 from keras_steg.errors import InputError
 
-_COMMANDS = (scan, embed, extract, decode, dataset, calibrate, export)
+_COMMANDS = (scan, recover, embed, extract, decode, dataset, calibrate, export)
 _INTERRUPTED = 130
 
 

@@ -1,0 +1,157 @@
+"""Recognises files by their structure, and finds where they end. Nothing is decompressed or decoded."""
+
+import re
+import struct
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+UNKNOWN_END = -1
+
+
+class FileFormat(NamedTuple):
+    """
+    Attributes:
+        kind: Also the usual suffix of such a file.
+        signature: Its first four to six bytes in hexadecimal, with `?` for a digit that varies.
+        measure: Given the bytes from the signature on: the file's length, `UNKNOWN_END`, or None if it isn't sound.
+            It may raise `struct.error` or `IndexError` if the bytes end too early to tell.
+        eighth_digits: What the signature's eighth digit may be, if it varies.
+    """
+
+    kind: str
+    signature: str
+    measure: Callable[[memoryview], int | None]
+    eighth_digits: str = ""
+
+    def anchors(self) -> list[str]:
+        """What its first four bytes may be."""
+        return [self.signature[:7] + digit for digit in self.eighth_digits or self.signature[7]]
+
+
+def _after(pattern: bytes, data: memoryview, start: int = 0) -> int:
+    found = re.compile(pattern, re.DOTALL).search(data, start)
+    return found.end() if found else UNKNOWN_END
+
+
+def _png(data: memoryview) -> int | None:
+    if data[12:16] != b"IHDR" or zlib.crc32(data[12:29]) != int.from_bytes(data[29:33]):
+        return None
+    return _after(b"\0\0\0\0IEND\xae\x42\x60\x82", data)
+
+
+def _jpeg(data: memoryview) -> int | None:
+    """Segments, each with its length, lead to the scan. In that, FF D9 can only be the end.
+
+    Faint 16-bit sound is full of FF bytes, so segments whose lengths fit their content are asked for as well.
+    """
+    at, proofs = 2, 0
+    while at + 10 <= len(data) and data[at] == 0xFF and 0xC0 <= data[at + 1] < 0xFF:
+        marker, length = struct.unpack_from(">BH", data, at + 1)
+        proofs += 3 * (data[at + 4 : at + 9] in (b"JFIF\0", b"Exif\0"))
+        proofs += marker == 0xDB and length % 65 == 2 and length > 2  # tables of 64 values
+        proofs += marker <= 0xC2 and data[at + 4] == 8 and length == 8 + 3 * data[at + 9]  # the frame's components
+        proofs += marker == 0xDA and length == 6 + 2 * data[at + 4]  # the scan's
+        at += 2 + length
+        if marker == 0xDA:
+            return _after(b"\xff\xd9", data, at) if proofs >= 3 else None
+    return UNKNOWN_END if proofs >= 3 else None
+
+
+def _gif(data: memoryview) -> int | None:
+    def palette(flags: int) -> int:
+        return 3 * 2 ** (flags % 8 + 1) if flags & 0x80 else 0
+
+    at = 13 + palette(data[10])
+    if data[4:6] not in (b"7a", b"9a") or data[at] not in b"!,":
+        return None
+    while at + 10 < len(data) and data[at] in b"!,":
+        at += 2 if data[at] == ord("!") else 11 + palette(data[at + 9])
+        while at < len(data) and data[at]:
+            at += data[at] + 1
+        at += 1
+    return at + 1 if data[at : at + 1] == b";" else UNKNOWN_END
+
+
+def _zip(data: memoryview) -> int | None:
+    version, method, name_length = struct.unpack_from("<4xH2xH16xH", data)
+    name = data[30 : 30 + name_length]
+    if version > 63 or method not in (0, 8, 9, 12, 14, 93, 95, 99) or not 0 < name_length < 512 or min(name) < 32:
+        return None
+    end = _after(b"PK\5\6\0\0\0\0.{14}", data)
+    return end if end == UNKNOWN_END else end + int.from_bytes(data[end - 2 : end], "little")
+
+
+def _gzip(data: memoryview) -> int | None:
+    """The header has no checksum, so every field must be usual, and what follows must look compressed (RFC 1952)."""
+    flags, effort, system = data[3], data[8], data[9]
+    name = re.compile(b"[^\0-\x1f]{1,255}\0" if flags else b"").match(data, 10)
+    if flags not in (0, 8) or effort not in (0, 2, 4) or system not in (0, 3, 7, 10, 11, 19, 255) or not name:
+        return None
+    reserved_block = data[name.end()] & 6 == 6
+    return None if reserved_block or len(set(data[name.end() : name.end() + 32])) < 22 else UNKNOWN_END
+
+
+def _bzip2(data: memoryview) -> int | None:
+    return UNKNOWN_END if data[3] in b"123456789" and data[4:10] == b"1AY&SY" else None
+
+
+def _xz(data: memoryview) -> int | None:
+    if zlib.crc32(data[6:8]) != int.from_bytes(data[8:12], "little"):
+        return None
+    return _after(re.escape(bytes(data[6:8])) + b"YZ", data, 12)
+
+
+def _seven_zip(data: memoryview) -> int | None:
+    checksum, index_offset, index_size = struct.unpack_from("<8xIQQ", data)
+    return 32 + index_offset + index_size if zlib.crc32(data[12:32]) == checksum else None
+
+
+def _rar(data: memoryview) -> int | None:
+    if data[6:8] == b"\1\0":  # version 5
+        sound = zlib.crc32(data[12 : 13 + data[12]]) == int.from_bytes(data[8:12], "little")
+    else:
+        sound = zlib.crc32(data[9:20]) & 0xFFFF == int.from_bytes(data[7:9], "little")
+    return UNKNOWN_END if sound else None
+
+
+def _pdf(data: memoryview) -> int | None:
+    if _after(rb"\d+ \d+ obj", data[:1024]) == UNKNOWN_END:
+        return None
+    ends = [found.end() for found in re.finditer(b"%%EOF\r?\n?", data)]  # each revision adds one
+    return ends[-1] if ends else UNKNOWN_END
+
+
+def _elf(data: memoryview) -> int | None:
+    layout = {1: "20xI8xI4xH4xHH", 2: "20xI16xQ4xH4xHH"}.get(data[4])
+    order = {1: "<", 2: ">"}.get(data[5])
+    if not layout or not order:
+        return None
+    version, sections_at, header_size, section_size, sections = struct.unpack_from(order + layout, data)
+    if version != 1 or header_size not in (52, 64):
+        return None
+    return sections_at + section_size * sections if sections else UNKNOWN_END
+
+
+FILE_FORMATS = (
+    FileFormat("png", "89504e470d0a1a0a", _png),
+    FileFormat("jpg", "ffd8ffe?", _jpeg, "012e"),
+    FileFormat("jpg", "ffd8ffdb00", _jpeg),
+    FileFormat("gif", "474946383?61", _gif),
+    FileFormat("zip", "504b0304??00", _zip),
+    FileFormat("gz", "1f8b080?", _gzip, "08"),
+    FileFormat("bz2", "425a683?3141", _bzip2, "19"),
+    FileFormat("xz", "fd377a585a00", _xz),
+    FileFormat("7z", "377abcaf271c", _seven_zip),
+    FileFormat("rar", "526172211a07", _rar),
+    FileFormat("pdf", "255044462d3?", _pdf),
+    FileFormat("elf", "7f454c460?0?", _elf),
+)
+
+
+def file_length(file_format: FileFormat, data: memoryview) -> int | None:
+    """What `FileFormat.measure` gives, and None if the bytes end too early to tell."""
+    try:
+        return file_format.measure(data)
+    except (struct.error, IndexError, ValueError):
+        return None

@@ -1,0 +1,40 @@
+"""Adds up the packets in which a check has seen random bytes."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from keras_steg.checks.check import Finding, Reading
+from keras_steg.checks.content.trail import RECOVERED_BYTES, Rows, add_span
+
+KIND = "random bytes"
+
+
+@dataclass
+class RandomData:
+    """The bytes themselves are kept only for `recover`."""
+
+    recovering: bool
+    count: int = 0  # of packets
+    size: int = 0
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    packets: tuple[int, int] | None = None
+    pieces: list[bytes] = field(default_factory=list)
+
+    def add(self, rows: Rows) -> None:
+        if self.recovering and self.size < RECOVERED_BYTES:
+            self.pieces.append(rows.data.tobytes())
+        self.count += len(rows.sizes)
+        self.size += len(rows.data)
+        for part in np.split(rows.seconds, np.flatnonzero(np.diff(rows.seconds) > 2) + 1):
+            add_span(self.spans, float(part.min()), float(part.max()) + 0.02)
+        numbers = [*(self.packets or ()), int(rows.numbers.min()), int(rows.numbers.max())]
+        self.packets = (min(numbers), max(numbers))
+
+    def finding(self, method: str, where: str, why: str) -> Finding:
+        """No model gives its score: that is set at a bit for each byte, up to 1000."""
+        readings = (Reading(b"".join(self.pieces), KIND, where),) if self.pieces else ()
+        score = round(min(math.log(2) * self.size, 1000.0), 2)
+        detail = f"random bytes in {where}, {why}"
+        return Finding(method, score, tuple(self.spans), detail, self.packets, self.size, None, readings)

@@ -1,0 +1,210 @@
+"""Finds meaning in a carrier: screens many lanes at once, and then spells out the few that show something."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_steg.checks.content import ip_packets, text
+from keras_steg.checks.content.file_formats import UNKNOWN_END, FileFormat, file_length
+from keras_steg.checks.content.framing import framed
+from keras_steg.checks.content.rules import Carrier, Rule, characters, excerpts
+from keras_steg.checks.content.signature_screen import MARGIN, sightings
+from keras_steg.checks.content.strides import Reach, proposed_rules
+from keras_steg.checks.content.text_screen import EXCERPT, text_hints
+
+TEXT_KINDS = ("text", "base64", "hex")
+_SCREENED_AT_ONCE = 2**17  # bytes; more would not stay in the processor's cache
+_LANE_OVERLAP = 64
+_GAP = np.zeros(2 * MARGIN, np.uint8)
+_MOST_LANES = 24  # spelt out for one carrier
+_MOST_FILES = 64  # tried in one lane
+_MOST_DOUBTFUL_RUNS = 24  # judged in one lane before it is given up
+_MOST_RUNS = 2000
+_SHORTEST_SEQUEL, _SEQUEL_MARGIN = 14, -24.0  # bytes and bits, for more text in a lane that has shown some
+_FILE_BITS, _BITS_IN_A_PROOF = 64.0, 32.0  # rough evidence, for the order of findings
+
+
+class Plan(NamedTuple):
+    rules: tuple[Rule, ...]  # read in full
+    reach: Reach | None = None  # of the search for other rules
+    signatures: bool = True  # whether files and IP packets are looked for in bit planes too
+
+
+class Way(NamedTuple):
+    """A rule, and the order of a character's bits in its lane."""
+
+    rule: Rule
+    msb_first: bool
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A text, a file or an IP packet.
+
+    Attributes:
+        positions: int `[bytes]`: where in the carrier each byte of `data` begins.
+        exact: Whether its end is known.
+    """
+
+    way: Way
+    kind: str
+    data: bytes
+    positions: np.ndarray
+    bits: float
+    exact: bool = False
+
+
+@dataclass
+class _Hints:
+    """What the screens saw in one lane, at one phase and in one order. Places count characters."""
+
+    texts: list[int] = field(default_factory=list)
+    files: list[tuple[int, FileFormat]] = field(default_factory=list)
+
+
+class _Piece(NamedTuple):
+    rule: Rule
+    offset: int  # in the lane
+    data: np.ndarray
+
+
+def _batches(carrier: Carrier, rules: Iterable[Rule]) -> Iterator[list[_Piece]]:
+    batch: list[_Piece] = []
+    size, places, picked = 0, None, carrier.data
+    for rule in rules:
+        if rule[:3] != places:
+            places, picked = rule[:3], np.ascontiguousarray(rule.pick(carrier))
+        if len(picked) * rule.bits < 8 * 28:  # the smallest IP packet
+            continue
+        lane = rule.lane(picked)
+        for offset in range(0, len(lane), _SCREENED_AT_ONCE):
+            piece = lane[offset : offset + _SCREENED_AT_ONCE + _LANE_OVERLAP]
+            if batch and size + len(piece) > _SCREENED_AT_ONCE:
+                yield batch
+                batch, size = [], 0
+            batch.append(_Piece(rule, offset, piece))
+            size += len(piece)
+    if batch:
+        yield batch
+
+
+def _is_waveform(rule: Rule) -> bool:
+    """Whether the lane's bytes keep something of the values of the carrier's own."""
+    return rule.bits > 3
+
+
+def _screen(batch: list[_Piece], signatures: bool) -> Iterator[tuple[Way, int, FileFormat | str]]:
+    """The way, first bit and kind of each thing that the pieces of lanes may hold."""
+    batch = sorted(batch, key=lambda piece: piece.rule.bits < 8)
+    parts, starts, size, whole_bytes = [_GAP], [], len(_GAP), 0
+    for piece in batch:
+        parts += [piece.data, _GAP[: MARGIN + -len(piece.data) % 8]]
+        starts.append(8 * size)
+        size += len(piece.data) + len(parts[-1])
+        whole_bytes = size - MARGIN if piece.rule.bits == 8 else whole_bytes
+    joined = np.concatenate(parts)
+
+    seen: list[tuple[int, bool, FileFormat | str]] = []
+    first_bits, msb_first = text_hints(joined, whole_bytes)
+    if len(first_bits):
+        strings = excerpts(joined, first_bits, msb_first, EXCERPT)
+        middles = first_bits + 8 * (EXCERPT // 2)
+        of_samples = np.array([_is_waveform(piece.rule) for piece in batch])[np.searchsorted(starts, middles) - 1]
+        for waveform in set(of_samples.tolist()):
+            rows = np.flatnonzero(of_samples == waveform)
+            rows = rows[text.promising(strings[rows], waveform)]
+            seen += [(int(middles[row]), bool(msb_first[row]), "text") for row in rows]
+    if signatures:
+        seen += [(bit, order, file_format or ip_packets.KIND) for bit, order, file_format in sightings(joined)]
+    for bit, order, kind in seen:
+        number = int(np.searchsorted(starts, bit, "right")) - 1
+        if number >= 0:
+            yield Way(batch[number].rule, order), bit - starts[number] + 8 * batch[number].offset, kind
+
+
+def _texts(spelt: np.ndarray, places: list[int], waveform: bool, known: bool) -> Iterator[text.Passage]:
+    """If any of the places lies in text, or the lane is `known` to hold some: all of its text."""
+    if not known:
+        around = 2 * max(text.WINDOWS)
+        nearby = [spelt[max(at - around, 0) : at + around] for at in _apart(places, around)[:_MOST_DOUBTFUL_RUNS]]
+        doubtful = (text.judge(near, *run, waveform) for near in nearby for run in text.runs(near, text.SHORTEST))
+        if not any(margin >= 0 for _, (_, margin) in zip(range(_MOST_DOUBTFUL_RUNS), doubtful, strict=False)):
+            return
+    for _, run in zip(range(_MOST_RUNS), text.runs(spelt, _SHORTEST_SEQUEL), strict=False):
+        passage, margin = text.judge(spelt, *run, waveform)
+        if margin >= _SEQUEL_MARGIN:
+            yield passage
+
+
+def _apart(places: list[int], distance: int) -> list[int]:
+    return list({place // distance: place for place in places}.values())
+
+
+def _ip_packets(spelt: np.ndarray, known: bool) -> list[ip_packets.IpPacket]:
+    """One proof could be chance. Two are asked for, in one packet or in two between the same addresses."""
+    packets, proofs = list(ip_packets.ip_packets(spelt)), Counter[bytes]()
+    for packet in {spelt[packet.start : packet.end].tobytes(): packet for packet in packets}.values():
+        proofs[packet.addresses] += packet.proofs
+    return packets if known or max(proofs.values(), default=0) >= 2 else []
+
+
+def _read(carrier: Carrier, way: Way, phase: int, hints: _Hints, known: set[tuple[Way, str]]) -> Iterator[Hit]:
+    rule = way.rule
+    spelt = characters(rule.lane(rule.pick(carrier)), phase, way.msb_first)
+
+    def hit(kind: str, start: int, end: int, bits: float, exact: bool) -> Hit:
+        data = spelt[start:end].tobytes()
+        positions = rule.positions(carrier, phase + 8 * np.arange(start, start + len(data)))
+        return Hit(way, kind, data, positions, bits, exact and len(data) == end - start)
+
+    files_end = 0
+    for start, file_format in sorted(set(hints.files), key=lambda file: file[0])[:_MOST_FILES]:
+        if start >= files_end and (length := file_length(file_format, memoryview(spelt[start:].tobytes()))):
+            files_end = len(spelt) if length == UNKNOWN_END else start + length
+            yield hit(file_format.kind, start, files_end, _FILE_BITS, length != UNKNOWN_END)
+    for packet in _ip_packets(spelt, (way, ip_packets.KIND) in known):
+        yield hit(ip_packets.KIND, packet.start, packet.end, _BITS_IN_A_PROOF * packet.proofs, True)
+    if hints.texts:
+        passages = list(_texts(spelt, hints.texts, _is_waveform(rule), (way, "text") in known))
+        data = spelt.tobytes() if passages else b""
+        for start, end, kind, bits in passages:
+            exact = framed(data, start, end)
+            yield hit(kind, *(exact or (start, end)), bits, bool(exact))
+
+
+def _without_echoes(hits: list[Hit]) -> list[Hit]:
+    """Every third letter of a text reads like text too. Of ways that share bits, the one with most evidence is kept."""
+    by_way = defaultdict(list)
+    for hit in hits:
+        by_way[hit.way].append(hit)
+    kept: dict[Way, np.ndarray] = {}
+    for way in sorted(by_way, key=lambda way: -sum(hit.bits for hit in by_way[way])):
+        positions = np.concatenate([hit.positions for hit in by_way[way]])
+        sample = positions[:: len(positions) // 64 + 1]
+        rivals = (taken for other, taken in kept.items() if other.rule.bit_mask & way.rule.bit_mask)
+        if not any(np.isin(sample, taken).mean() > 0.3 for taken in rivals):
+            kept[way] = positions
+    return [hit for way in kept for hit in by_way[way]]
+
+
+def search(carrier: Carrier, plan: Plan, known: Iterable[tuple[Way, str]] = ()) -> list[Hit]:
+    """What the carrier holds. `known` are the ways that have shown `text` or IP packets before: they need no proof."""
+    known = set(known)
+    proposed = proposed_rules(carrier, plan.reach) if plan.reach else []
+    rules = dict.fromkeys([*plan.rules, *proposed, *(way.rule for way, _ in known)])
+    lanes: dict[tuple[Way, int], _Hints] = defaultdict(_Hints)
+    if Rule() in rules:
+        lanes[Way(Rule(), False), 0] = _Hints()  # here IP packets of any sort are cheap to look for
+    for batch in _batches(carrier, rules):
+        for way, bit, kind in _screen(batch, plan.signatures):
+            hints = lanes[way, bit % 8]
+            if isinstance(kind, FileFormat):
+                hints.files.append((bit // 8, kind))
+            elif kind == "text":
+                hints.texts.append(bit // 8)
+    likeliest = sorted(lanes, key=lambda lane: (lane[0].rule != Rule(), -len(lanes[lane].texts)))[:_MOST_LANES]
+    hits = [hit for lane in likeliest for hit in _read(carrier, *lane, lanes[lane], known)]
+    return _without_echoes(hits) if hits else []

@@ -1,0 +1,100 @@
+"""Writes what the checks could read without a key, as it was hidden: nothing is run, unpacked or decoded."""
+
+import json
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from keras_steg.atomic import staged
+from keras_steg.checks import Reading
+from keras_steg.checks.content import ip_packets, random_data
+from keras_steg.checks.content.search import TEXT_KINDS
+from keras_steg.errors import InputError
+from keras_steg.scanning.records import Record, Result
+
+MOST_CANDIDATES = 10
+INDEX = "index.json"
+KEY_NEEDED = "the key is needed to read it"
+# No suffix makes a desktop run or unpack a file, and nothing in a name comes from the hidden data.
+_SUFFIXES = {**dict.fromkeys(TEXT_KINDS, ".txt"), ip_packets.KIND: ".pcap"}
+_MEANINGLESS = (random_data.KIND, "bytes")
+_OF_THE_STREAM = ("path", "stream", "call")
+_OF_THE_FINDING = ("method", "spans", "start", "end", "packets")
+
+
+class Candidate(NamedTuple):
+    reading: Reading
+    place: Record
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """What has meaning comes first, and then what is longer."""
+        return self.reading.kind in _MEANINGLESS, -len(self.reading.data)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses anything but a new or an empty folder."""
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder}: exists, and is not an empty folder")
+
+
+@dataclass
+class Recovery:
+    """Gathers the results of a `Scanner(recovering=True)`.
+
+    Attributes:
+        candidates: The best readings, best first.
+        left_out: How many more there were.
+        unread: The findings of which nothing with a meaning could be read.
+    """
+
+    candidates: list[Candidate] = field(default_factory=list)
+    left_out: int = 0
+    unread: list[Record] = field(default_factory=list)
+
+    def add(self, result: Result) -> None:
+        findings, record = result.verdict.findings, result.record()
+        read = {found.method for found in findings if any(each.kind not in _MEANINGLESS for each in found.readings)}
+        for finding, shown in zip(findings, record["findings"], strict=True):
+            place = {key: record[key] for key in _OF_THE_STREAM} | {key: shown[key] for key in _OF_THE_FINDING}
+            for reading in finding.readings:
+                if all(reading.data != other.reading.data for other in self.candidates):
+                    self.candidates.append(Candidate(reading, place))
+            # A model also notices a message that is in the clear. Its finding then needs no key.
+            if finding.method not in read and (finding.readings or not read):
+                self.unread.append(place | {"bytes": shown["bytes"], "detail": f"{finding.detail}: {KEY_NEEDED}"})
+        self.candidates.sort(key=lambda candidate: candidate.rank)
+        self.left_out += len(self.candidates[MOST_CANDIDATES:])
+        del self.candidates[MOST_CANDIDATES:]
+
+    def entries(self) -> list[Record]:
+        """The index's entry for each candidate."""
+        return [
+            {
+                "file": f"{number:02}{_SUFFIXES.get(reading.kind, '.bin')}",
+                "kind": reading.kind,
+                "bytes": len(reading.data),
+                "sha256": sha256(reading.data).hexdigest(),
+                "how": reading.where,
+                **place,
+            }
+            for number, (reading, place) in enumerate(self.candidates, 1)
+        ]
+
+    def write(self, folder: Path) -> None:
+        """The folder appears whole or not at all. Into an empty one that exists, the index goes last."""
+        check_folder(folder)
+        entries = self.entries()
+        index = {"candidates": entries, "left_out": self.left_out, "unread": self.unread}
+        files = {entry["file"]: each.reading.data for entry, each in zip(entries, self.candidates, strict=True)}
+        files[INDEX] = json.dumps(index, indent=1).encode() + b"\n"
+        if folder.exists():  # it may be the current folder, or a mount point, and then can't be replaced
+            for name, data in files.items():
+                with staged(folder / name) as draft:
+                    draft.write_bytes(data)
+            return
+        with staged(folder) as draft:
+            draft.mkdir()
+            for name, data in files.items():
+                (draft / name).write_bytes(data)

@@ -1,0 +1,178 @@
+import gzip
+import io
+import lzma
+import tracemalloc
+
+import build_captures as build
+import hiding
+import numpy as np
+import pytest
+from content_scan import Sample, check
+from PIL import Image
+
+from keras_steg.checks.content import plans, text
+from keras_steg.checks.content.rules import BY_PACKET, Carrier, Rule, characters
+from keras_steg.checks.content.search import search
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(5)
+
+
+def noise(random, size=20_000):
+    return np.frombuffer(random.bytes(size), np.uint8).copy()
+
+
+def found(data, plan=plans.PAYLOADS):
+    return search(Carrier(data), plan)
+
+
+def picture(random, form):
+    written = io.BytesIO()
+    Image.fromarray(noise(random, 256).reshape(16, 16)).save(written, form)
+    return written.getvalue()
+
+
+@pytest.mark.parametrize("bits", range(1, 8))
+@pytest.mark.parametrize("high_first", [False, True])
+def test_a_lane_holds_the_rules_bits_in_order(random, bits, high_first):
+    data, planes = noise(random, 64), range(1, 1 + bits)
+    wanted = [byte >> plane & 1 for byte in data.tolist() for plane in (planes[::-1] if high_first else planes)]
+    lane = Rule(plane=1, bits=bits, high_first=high_first).lane(data)
+    assert np.unpackbits(lane, bitorder="little").tolist() == wanted
+    assert characters(lane, 3, msb_first=True)[:4].tolist() == np.packbits(wanted[3:35]).tolist()
+
+
+def test_a_rule_passes_over_packets_that_are_too_short_for_it():
+    carrier = Carrier(np.arange(9, dtype=np.uint8), np.array([4, 1, 4]), origin=100)
+    assert Rule(BY_PACKET, -2, 2).pick(carrier).tolist() == [2, 3, 7, 8]
+    assert Rule(BY_PACKET, -2, 2).positions(carrier, np.array([16])).tolist() == [107]
+    assert Rule(stride=4, offset=1).pick(carrier).tolist() == [1, 5]
+
+
+@pytest.mark.parametrize("order", ["big", "little"])
+def test_a_short_text_is_found_wherever_it_begins(random, order):
+    secret = b"meet me at the old bridge at nine sharp"
+    for start in [0, *range(4000, 4064), 20_000 - 8 * len(secret)]:
+        data = noise(random)
+        hiding.write_bits(data, np.arange(start, len(data)), secret, (0,), order)
+        assert any(secret[1:-1] in hit.data for hit in found(data)), start
+
+
+@pytest.mark.parametrize("order", ["big", "little"])
+def test_a_file_is_found_wherever_it_begins(random, order):
+    secret = hiding.png(random)
+    for start in range(17):
+        data = noise(random)
+        hiding.write_bits(data, np.arange(start, len(data)), secret, (0,), order)
+        assert [(hit.data, hit.exact) for hit in found(data)] == [(secret, True)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "make"),
+    [
+        ("jpg", lambda random: picture(random, "JPEG")),
+        ("gif", lambda random: picture(random, "GIF")),
+        ("pdf", lambda random: picture(random, "PDF")),
+        ("xz", lambda random: lzma.compress(random.bytes(300))),
+        ("zip", hiding.archive),
+    ],
+)
+def test_a_files_end_comes_from_its_structure(random, kind, make):
+    secret = make(random)
+    hits = found(np.frombuffer(random.bytes(99) + secret + b"\xf8" + random.bytes(999), np.uint8), plans.PLAIN)
+    assert [hit.data.rstrip(b"\n") for hit in hits if hit.kind == kind] == [secret.rstrip(b"\n")]
+
+
+@pytest.mark.parametrize("make", [hiding.png, hiding.archive, lambda random: gzip.compress(random.bytes(99))])
+def test_a_signature_alone_is_no_file(random, make):
+    assert found(np.frombuffer(random.bytes(99) + make(random)[:6] + random.bytes(999), np.uint8)) == []
+
+
+def test_faint_samples_that_begin_like_a_jpeg_are_none(random):
+    samples = random.integers(-64, 0, 4000).astype(">i2")
+    samples[:2] = -40, -28  # FF D8 FF E4
+    samples[2::6] = 10  # each leads to the next as a segment's length would
+    assert found(samples.view(np.uint8)) == []
+
+
+def test_an_ip_header_needs_fields_that_agree(random):
+    packet = build.udp(random.bytes(40))
+    assert len(found(np.frombuffer(random.bytes(50) + packet + random.bytes(50), np.uint8))) == 1
+    without_udp = packet[:20] + random.bytes(48)
+    assert found(np.frombuffer(random.bytes(50) + without_udp + random.bytes(50), np.uint8)) == []
+
+
+@pytest.mark.parametrize(
+    "header",
+    [(80).to_bytes(4), (640).to_bytes(4, "little"), (80).to_bytes(8, "little"), (80).to_bytes(4) + b"\x05a.txt"],
+)
+def test_a_length_before_a_text_makes_it_exact(random, header):
+    secret = hiding.message(random, 80)
+    (hit,) = found(np.frombuffer(random.bytes(50) + header + secret + b"eat\xff" + random.bytes(50), np.uint8))
+    assert (hit.data, hit.exact) == (secret, True)
+
+
+def test_printable_sound_and_repetition_are_no_evidence(random):
+    faint = random.integers(0x61, 0x7B, (20, 128)).astype(np.uint8)
+    assert text.weigh(faint, waveform=True).over_signals.max() < 0
+    repeated = np.frombuffer(b"the tone " * 20, np.uint8)[None]
+    assert text.weigh(repeated, waveform=True).over_noise[0] < text.BITS_OVER_NOISE
+
+
+def long_call(random, start, secret, packets=3000):
+    data = noise(random, 160 * packets)
+    hiding.write_bits(data, np.arange(start, len(data)), secret, (0,))
+    return Sample(".pcap", hiding.call([row.tobytes() for row in data.reshape(-1, 160)], "g722"))
+
+
+def test_a_message_across_many_windows_is_placed_counted_and_read_whole(random):
+    secret = hiding.message(random, 40_000)
+    sample = long_call(random, 80_003, secret)
+    (finding,) = check(sample, chunk=30_000).findings
+    assert finding.size == pytest.approx(len(secret), abs=8)
+    assert finding.spans[0] == pytest.approx((10, 50), abs=0.1)
+    assert finding.packets == pytest.approx((502, 2502), abs=1)
+    assert len(finding.readings[0].data) <= 2048
+    assert secret in check(sample, recovering=True, chunk=30_000).readings()[0]
+
+
+def test_a_short_message_is_found_at_the_edge_of_any_window(random):
+    secret = hiding.message(random, 50)
+    for packet in range(240, 280, 2):
+        sample = long_call(random, 160 * packet - 200, secret, 600)
+        assert len(check(sample, chunk=2300, live=True).findings) == 1
+
+
+def test_memory_does_not_grow_with_a_streams_length(random):
+    def peak(packets):
+        sample = long_call(random, 0, hiding.message(random, 20 * packets), packets)
+        tracemalloc.start()
+        assert check(sample, chunk=2**16).findings
+        return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+
+    peak(1000)
+    assert peak(12_000)[0] < 1.3 * peak(3000)[0]
+
+
+def test_unknown_bytes_after_a_file_are_a_note(speech):
+    table = np.arange(200, dtype="<u4").tobytes()
+    seen = check(Sample(".wav", hiding.wav(speech[:8000]) + b"abcd" + len(table).to_bytes(4, "little") + table))
+    assert (seen.findings, [note.kind for note in seen.notes]) == ([], ["unknown-bytes"])
+
+
+@pytest.mark.parametrize(
+    ("delays", "is_noted"),
+    [
+        (lambda random: 0.008 * random.integers(2, size=500), True),
+        (lambda random: (0.004 * random.choice([-1, 1], 500)).cumsum(), True),
+        (lambda random: random.exponential(0.004, 500), False),
+        (lambda random: 0.008 * (np.arange(500) % 2), False),
+    ],
+)
+def test_a_pattern_in_timing_is_a_note(random, delays, is_noted):
+    seen = check(
+        Sample(".pcap", hiding.call([random.bytes(160) for _ in range(500)], "g722", delay=delays(random).item))
+    )
+    assert (seen.findings, [note.kind for note in seen.notes]) == ([], ["timing-pattern"] * is_noted)
