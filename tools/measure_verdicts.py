@@ -1,42 +1,40 @@
-"""False alarms and detections of a preset, by encoder, noise, loss and call length, as CSV.
+"""False alarms and detections of a whole scan with a preset, by encoder, noise, loss and call length, as CSV.
 
-Give it speech that training never saw, with a subfolder for each talker. Needs bcg729, ffmpeg and Debian's
-French prompts. Intervals are 95 %: from resampling talkers for clips, and never narrower than the binomial one.
+Give it speech that training never saw, with a subfolder for each talker. Needs bcg729, ffmpeg, and Debian's French
+prompts and hold music. Intervals are 95 %: from resampling talkers for clips, and never narrower than the binomial one.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+import csv
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from keras_steg.formats.stream import Segment, Stream, runs
-from prepare_prompts import VOICES, joined_prompts
+from build_captures import on_ethernet, packetise, pcap
+from prepare_prompts import ASTERISK, TEST_MUSIC, VOICES, joined_prompts
 from scipy.stats import binomtest
 
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import CODECS
-from keras_steg.codecs.g729 import bcg729, ffmpeg, layout
-from keras_steg.codecs.g729.encoder import ANNEX_A, Tuning, encode
+import keras_steg
+from keras_steg.codecs import CODECS, Codec
+from keras_steg.codecs.codec import SPEECH_RATE, Encoder
+from keras_steg.codecs.g729 import bcg729, encoder, layout
 from keras_steg.data.conditions import coloured_noise, rms
 from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.speech import read_speech, to_int16
-from keras_steg.scanning.inputs import Input
-from keras_steg.scanning.scanner import Scanner
-from keras_steg.scanning.verdict import Verdict
+from keras_steg.scanning.records import Record
 
 RANDOM = np.random.default_rng(5)
-OTHER_TUNING = Tuning(0.6, exact_pitch_search=True)
-
-
-@dataclass(frozen=True)
-class Channel:
-    codec: str
-    encoder: str = "-"
-    condition: str = "plain"
-    loss: float = 0.0
+TALK_SECONDS = 5  # of a short call that goes on with music or noise
+COLUMNS = (
+    "codec", "channel", "seconds", "method", "rate",
+    "streams", "stego", "stego_low", "stego_high", "clean", "placed_within_2_s",
+)  # fmt: skip
 
 
 def noisy(audio: np.ndarray, decibels: float) -> np.ndarray:
@@ -44,124 +42,215 @@ def noisy(audio: np.ndarray, decibels: float) -> np.ndarray:
     return to_int16(audio + noise * rms(audio) / rms(noise) * 10 ** (-decibels / 20))
 
 
-CONDITIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "plain": lambda audio: audio,
-    "noise at 20 dB": lambda audio: noisy(audio, 20),
-    "noise at 10 dB": lambda audio: noisy(audio, 10),
-    "dither": lambda audio: to_int16(audio + RANDOM.normal(0, RANDOM.uniform(0.2, 1), len(audio))),
-    "through G.729": lambda audio: ffmpeg.decode(encode(audio)),
-    "through A-law": lambda audio: g711.decode(g711.encode(audio, "pcma"), "pcma"),
-    "through mu-law": lambda audio: g711.decode(g711.encode(audio, "pcmu"), "pcmu"),
-    "interrupted": lambda audio: interrupt(audio, np.zeros(0), RANDOM)[0],
-    "not speech": lambda audio: synthesise(len(audio), RANDOM),
-}
+def through(codec: str) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda audio: CODECS[codec].decode(CODECS[codec].encode(audio))
+
+
+@cache
+def hold_music() -> np.ndarray:
+    return np.concatenate([read_speech(ASTERISK / "moh" / f"{track}.wav") for track in TEST_MUSIC])
+
+
+def then_music(audio: np.ndarray) -> np.ndarray:
+    talk, start = audio[: TALK_SECONDS * SPEECH_RATE], RANDOM.integers(len(hold_music()) - len(audio))
+    return np.concatenate([talk, hold_music()[start:]])[: len(audio)]
+
+
+def then_noise(audio: np.ndarray) -> np.ndarray:
+    noise = coloured_noise(len(audio), RANDOM)
+    noise *= 32768 * 10 ** (RANDOM.uniform(-55, -25) / 20) / rms(noise)
+    return np.concatenate([audio[: TALK_SECONDS * SPEECH_RATE], to_int16(noise)])[: len(audio)]
+
+
+def rob_bits(codes: np.ndarray) -> np.ndarray:
+    robbed = codes.copy()
+    taken = robbed[RANDOM.integers(6) :: 6]
+    taken[:] = taken & 0xFE | np.resize(RANDOM.integers(0, 2, 4), len(taken))
+    return robbed
+
+
+def swap_packets(frames: np.ndarray) -> np.ndarray:
+    packets = frames.reshape(-1, 2, *frames.shape[1:])
+    arrival = np.arange(len(packets)) + 1.5 * (RANDOM.random(len(packets)) < 0.1)
+    return packets[arrival.argsort()].reshape(frames.shape)
 
 
 def in_pulses(frames: np.ndarray, rate: float) -> np.ndarray:
-    """Not trained on: a bit in the lowest bit of C1 and of C2, written after encoding."""
+    """A bit in the lowest bit of C1 and of C2, written after encoding."""
     fields = layout.unpack(frames)
     flips = (RANDOM.random((len(frames), 1)) < rate) & (RANDOM.random((len(frames), 2)) < 0.5)
     fields[:, layout.columns("C1", "C2")] ^= flips
     return layout.pack(fields)
 
 
-def lsb_matching(samples: np.ndarray, rate: float) -> np.ndarray:
-    """Not trained on: a sample whose lowest bit is wrong moves one level up or down at random."""
-    steps = (RANDOM.random(len(samples)) < rate / 2) * RANDOM.choice([-1, 1], len(samples))
-    if samples.dtype == np.int16:
-        return to_int16(samples + steps)
-    return samples & 0x80 | np.clip((samples & 0x7F) + steps, 0, 0x7F).astype(np.uint8)
+def varied_encoder(speech: np.ndarray, *steering: object) -> np.ndarray:
+    return encoder.encode(speech, encoder.Tuning(0.6, exact_pitch_search=True), steering)
 
 
-def transmit(audio: np.ndarray, channel: Channel, method: str = "none", rate: float = 0.0) -> np.ndarray:
-    audio, tuning = CONDITIONS[channel.condition](audio), OTHER_TUNING if channel.encoder == "varied" else ANNEX_A
-    if channel.codec in g711.SUBTYPES:
-        audio = g711.encode(audio, channel.codec)
-    elif channel.codec == "g729" and method != "pitch":
-        audio = bcg729.encode(audio) if channel.encoder == "bcg729" else encode(audio, tuning)
-    if method in ("qim", "pitch", "lsb"):
-        scheme = Scheme(method, rate, int(RANDOM.integers(2**31)))
-        return embed(audio, scheme, encoder=lambda speech, *steering: encode(speech, tuning, steering)).payload
-    return {"pulses": in_pulses, "lsb-matching": lsb_matching}[method](audio, rate) if rate else audio
+@dataclass(frozen=True)
+class Channel:
+    """What happens to the speech before the encoder, and to the payload after any embedding."""
+
+    name: str
+    before: Callable[[np.ndarray], np.ndarray] = np.asarray
+    encoder: Encoder | None = None
+    steerable: bool = True
+    after: Callable[[np.ndarray], np.ndarray] = np.asarray
+    loss: float = 0.0
 
 
-def received(payload: np.ndarray, channel: Channel) -> Stream:
-    per_frame = CODECS[channel.codec].steps_per_frame
-    count = len(payload) // per_frame
-    kept = np.repeat(RANDOM.random(count) >= channel.loss, 2)[:count]
-    segments = [Segment(start, payload[start * per_frame : end * per_frame]) for start, end in runs(kept)]
-    return Stream(channel.codec, segments, frames=int(kept.sum()), lost=int((~kept).sum()))
+PLAIN = Channel("plain")
+EVERYWHERE = [
+    PLAIN,
+    Channel("noise at 20 dB", lambda audio: noisy(audio, 20)),
+    Channel("noise at 10 dB", lambda audio: noisy(audio, 10)),
+    Channel("through G.729", through("g729")),
+    Channel("interrupted", lambda audio: interrupt(audio, np.zeros(0), RANDOM)[0]),
+]
+DITHER = Channel("dither", lambda audio: to_int16(audio + RANDOM.normal(0, RANDOM.uniform(0.2, 1), len(audio))))
+LOSSY = [Channel("2 % loss", loss=0.02), Channel("5 % loss", loss=0.05)]
+ENCODERS = [Channel("bcg729", encoder=bcg729.encode, steerable=False), Channel("varied", encoder=varied_encoder)]
+ON_HOLD = [Channel("talk, then music", then_music), Channel("talk, then noise", then_noise)]
+NOT_SPEECH = Channel("not speech", lambda audio: synthesise(len(audio), RANDOM))
 
 
-def judge(scanner: Scanner, payloads: list[np.ndarray], channel: Channel) -> list[Verdict]:
-    streams = (received(payload, channel) for payload in payloads)
-    return [result.verdict for result in scanner.results([Input("", streams)])]
+@dataclass(frozen=True)
+class Plan:
+    """What is measured for a codec. The covers of `channels` are pooled, and also make the long calls."""
+
+    channels: list[Channel]
+    methods: tuple[str, ...]
+    rate: float
+    other_methods: tuple[str, ...]
+    other_channels: tuple[Channel, ...] = ()
 
 
-def summary(verdicts: list[Verdict], talkers: list[str] | None = None) -> dict[str, float]:
-    flagged = np.array([verdict.verdict == "stego" for verdict in verdicts])
+def _for_law(other: Channel, *other_channels: Channel) -> Plan:
+    return Plan([*EVERYWHERE, DITHER, other, *LOSSY], ("lsb",), 0.3, ("lsb-matching",), other_channels)
+
+
+PLANS = {
+    "g729": Plan(
+        [*EVERYWHERE, *LOSSY, *ENCODERS], ("qim", "pitch"), 0.2, ("pulses",), (Channel("swapped", after=swap_packets),)
+    ),
+    "pcmu": _for_law(Channel("through A-law", through("pcma")), Channel("robbed bits", after=rob_bits)),
+    "pcma": _for_law(Channel("through mu-law", through("pcmu"))),
+    "pcm16": Plan([*EVERYWHERE, DITHER], ("lsb",), 0.3, ("lsb-matching",)),
+}
+
+
+def hide(audio: np.ndarray, codec: Codec, channel: Channel, method: str, rate: float) -> np.ndarray:
+    if method in ("none", "pulses"):
+        cover = (channel.encoder or codec.encode)(audio)
+        return in_pulses(cover, rate) if rate else cover
+    scheme = Scheme(method, rate, int(RANDOM.integers(2**31)), codec=codec.name)
+    return embed(audio, scheme, encoder=channel.encoder).payload
+
+
+def transmit(audio: np.ndarray, codec: Codec, channel: Channel, method: str = "none", rate: float = 0.0) -> np.ndarray:
+    return channel.after(hide(channel.before(audio), codec, channel, method, rate))
+
+
+def hidden_after_the_talk(audio: np.ndarray, codec: Codec, channel: Channel, method: str) -> np.ndarray:
+    """At full rate, from half a second after the talk."""
+    audio, start = channel.before(audio), codec.steps(TALK_SECONDS + 0.5)
+    return np.concatenate([codec.encode(audio)[:start], hide(audio, codec, channel, method, 1.0)[start:]])
+
+
+def scan(payloads: Sequence[np.ndarray], codec: Codec, preset: str, loss: float = 0.0) -> list[Record]:
+    """Short calls and those with loss are captures, and the others bare files, which are quicker to make."""
+    with TemporaryDirectory() as folder:
+        for number, payload in enumerate(payloads):
+            path = Path(folder, f"{number:05}")
+            if codec.payload_type is not None and (loss or len(payload) <= codec.steps(10)):
+                packets = [packet for packet in packetise(payload, codec.payload_type) if RANDOM.random() >= loss]
+                path.with_suffix(".pcap").write_bytes(pcap(on_ethernet(packets)))
+            else:
+                payload.tofile(path.with_suffix(codec.suffixes[-1]))
+        records = keras_steg.scan(folder, preset=preset)
+    # A file can give several records, and its worst speaks for it.
+    worst_last = sorted(records, key=lambda record: (record["verdict"] == "stego", record["verdict"] != "clean"))
+    return [record for _, record in sorted({record["path"]: record for record in worst_last}.items())]
+
+
+def summary(records: list[Record], talkers: list[str] | None = None) -> dict[str, float]:
+    flagged = np.array([record["verdict"] == "stego" for record in records])
     low, high = binomtest(int(flagged.sum()), len(flagged)).proportion_ci()
     if talkers:
         sums = pd.Series(flagged).groupby(talkers).agg(["sum", "size"]).to_numpy()
         drawn = sums[np.random.default_rng(0).integers(len(sums), size=(2000, len(sums)))].sum(1)
         resampled = np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
         low, high = min(low, resampled[0]), max(high, resampled[1])
-    clean = np.mean([verdict.verdict == "clean" for verdict in verdicts])
+    clean = np.mean([record["verdict"] == "clean" for record in records])
     shares = {"stego": flagged.mean(), "stego_low": low, "stego_high": high, "clean": clean}
     return {"streams": len(flagged), **{name: round(100 * share, 2) for name, share in shares.items()}}
 
 
-def channels(codec: str) -> list[Channel]:
-    usual = "annex-a" if codec == "g729" else "-"
-    conditions = ["plain", "noise at 20 dB", "noise at 10 dB", "through G.729", "interrupted"]
-    conditions += {"g729": [], "pcmu": ["dither", "through A-law"], "pcma": ["dither", "through mu-law"]}.get(
-        codec, ["dither"]
-    )
-    found = [Channel(codec, usual, condition) for condition in conditions]
-    found += [Channel(codec, usual, loss=loss) for loss in (0.02, 0.05) if codec != "pcm16"]
-    return found + [Channel(codec, encoder) for encoder in ("bcg729", "varied") if codec == "g729"]
+def name_false_alarms(records: list[Record], channel: Channel) -> None:
+    for record in records:
+        if record["verdict"] == "stego":
+            call = Path(record["path"]).stem
+            print(f"{channel.name}, call {call} of {record['seconds']:g} s: {record['reason']}", file=sys.stderr)
 
 
-def short_calls(scanner: Scanner, codec: str, clips: list[np.ndarray], talkers: list[str]) -> Iterator[dict]:
-    known = [("qim", 0.2), ("pitch", 0.2)] if codec == "g729" else [("lsb", 0.3)]
-    unknown = [("pulses" if codec == "g729" else "lsb-matching", rate) for rate in (0.3, 1.0)]
-    plain, covers = channels(codec)[0], []
-    cells = [(channel, *scheme) for channel in channels(codec) for scheme in [("none", 0.0), *known]]
-    cells += [(Channel(codec, plain.encoder, "not speech"), "none", 0.0), *((plain, *scheme) for scheme in unknown)]
+def short_calls(preset: str, codec: Codec, clips: list[np.ndarray], talkers: list[str]) -> Iterator[dict]:
+    plan, covers = PLANS[codec.name], []
+    cells = [(channel, "none", 0.0) for channel in (*plan.channels, *plan.other_channels, *ON_HOLD, NOT_SPEECH)]
+    cells += [(channel, name, plan.rate) for channel in (*plan.channels, *plan.other_channels) for name in plan.methods]
+    cells += [(channel, name, 1.0) for channel in ON_HOLD for name in plan.methods]
+    cells += [(PLAIN, name, rate) for name in plan.other_methods for rate in (0.3, 1.0)]
     for channel, method, rate in cells:
-        if (channel.encoder, method) != ("bcg729", "pitch"):
-            verdicts = judge(scanner, [transmit(clip, channel, method, rate) for clip in clips], channel)
-            covers += verdicts if method == "none" and channel.condition != "not speech" else []
-            yield {**vars(channel), "seconds": 10, "method": method, "rate": rate, **summary(verdicts, talkers)}
-    pooled = summary(covers, talkers * (len(covers) // len(talkers)))
-    yield {**vars(Channel(codec, "all", "all")), "seconds": 10, "method": "none", "rate": 0.0, **pooled}
+        if rate and not channel.steerable and Scheme(method).steers:
+            continue
+        if rate and channel in ON_HOLD:
+            payloads = [hidden_after_the_talk(clip, codec, channel, method) for clip in clips]
+        else:
+            payloads = [transmit(clip, codec, channel, method, rate) for clip in clips]
+        records = scan(payloads, codec, preset, channel.loss)
+        if not rate:
+            name_false_alarms(records, channel)
+            covers += records if channel in plan.channels else []
+        yield {"channel": channel.name, "seconds": 10, "method": method, "rate": rate, **summary(records, talkers)}
+    pooled = summary(covers, talkers * len(plan.channels))
+    yield {"channel": "all", "seconds": 10, "method": "none", "rate": 0.0, **pooled}
 
 
-def long_calls(scanner: Scanner, codec: str, hour: np.ndarray) -> Iterator[dict]:
-    """One hour of talkers, joined. Covers go through every channel; shorter calls are cuts of the same hours."""
-    steps, plain, methods = CODECS[codec].steps, channels(codec)[0], CODECS[codec].methods
-    for method, rate in [("none", 0.0), *((method, rate) for method in methods for rate in (0.05, 0.1))]:
-        hours = {channel: transmit(hour, channel, method, rate) for channel in ([plain] if rate else channels(codec))}
-        for seconds in (10, 60, 600, 3600) if rate else (60, 600, 3600):
-            cuts = {channel: np.split(whole[: steps(3600)], 3600 // seconds) for channel, whole in hours.items()}
-            verdicts = [verdict for channel in hours for verdict in judge(scanner, cuts[channel], channel)]
-            label = Channel(codec, plain.encoder if rate else "all", "joined" if rate else "all, joined")
-            yield {**vars(label), "seconds": seconds, "method": method, "rate": rate, **summary(verdicts)}
+def cuts(hour: np.ndarray, codec: Codec, seconds: int) -> list[np.ndarray]:
+    return np.split(hour[: codec.steps(3600)], 3600 // seconds)
 
-    cover = transmit(hour, plain)
-    for method in methods:
-        stego, calls, starts = transmit(hour, plain, method, 1.0), [], RANDOM.integers(5, 585, 18)
-        for number, start in enumerate(starts):
-            at = steps(600) * (number % 6)
-            calls.append(cover[at : at + steps(600)].copy())
-            calls[-1][steps(start) : steps(start + 10)] = stego[at + steps(start) : at + steps(start + 10)]
-        verdicts = judge(scanner, calls, plain)
+
+def long_covers(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
+    """The hour goes through every channel, and shorter calls are cuts of the same hours."""
+    by_length: dict[int, list[Record]] = {60: [], 600: [], 3600: []}
+    for channel in PLANS[codec.name].channels:
+        sent = transmit(hour, codec, channel)
+        for seconds, records in by_length.items():
+            scanned = scan(cuts(sent, codec, seconds), codec, preset, channel.loss)
+            name_false_alarms(scanned, channel)
+            records += scanned
+    for seconds, records in by_length.items():
+        yield {"channel": "all, joined", "seconds": seconds, "method": "none", "rate": 0.0, **summary(records)}
+
+
+def long_calls_that_hide(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
+    covers = cuts(transmit(hour, codec, PLAIN), codec, 600)
+    for method in PLANS[codec.name].methods:
+        sent = transmit(hour, codec, PLAIN, method, 0.05)
+        for seconds in (10, 60, 600, 3600):
+            records = scan(cuts(sent, codec, seconds), codec, preset)
+            yield {"channel": "joined", "seconds": seconds, "method": method, "rate": 0.05, **summary(records)}
+
+        calls, starts = [cover.copy() for cover in covers], RANDOM.integers(5, 585, len(covers))
+        for call, speech, start in zip(calls, np.split(hour, len(covers)), starts, strict=True):
+            ten_seconds = slice(codec.steps(start), codec.steps(start + 10))
+            call[ten_seconds] = hide(speech, codec, PLAIN, method, 1.0)[ten_seconds]
+        records = scan(calls, codec, preset)
         placed = [
-            len(v.spans) == 1 and np.abs(np.subtract(v.spans[0], [at, at + 10])).max() <= 2
-            for v, at in zip(verdicts, starts, strict=True)
+            len(record["spans"]) == 1 and np.abs(np.subtract(record["spans"][0], [start, start + 10])).max() <= 2
+            for record, start in zip(records, starts, strict=True)
         ]
-        row = {**vars(Channel(codec, plain.encoder, "a burst of 10 s")), "seconds": 600, "method": method, "rate": 1.0}
-        yield {**row, **summary(verdicts), "placed_within_2_s": round(100 * np.mean(placed), 1)}
+        row = {"channel": "10 s of it", "seconds": 600, "method": method, "rate": 1.0, **summary(records)}
+        yield {**row, "placed_within_2_s": round(100 * np.mean(placed), 1)}
 
 
 def main() -> None:
@@ -170,13 +259,17 @@ def main() -> None:
     parser.add_argument("--preset", default="g729")
     args = parser.parse_args()
     paths = sorted(args.speech.glob("*/*.flac"))
-    clips, scanner = [read_speech(path) for path in paths], Scanner(args.preset)
-    (codec,) = scanner.scorers
-    rows = list(short_calls(scanner, codec, clips, [path.parent.name for path in paths]))
-    if codec != "pcm16":
-        hour = np.resize(np.concatenate([joined_prompts(VOICES["june"][0]), *clips]), 3600 * 8000)
-        rows += long_calls(scanner, codec, hour)
-    print(pd.DataFrame(rows).to_csv(index=False), end="")
+    clips, codec = [read_speech(path) for path in paths], keras_steg.Detector.from_preset(args.preset).codec
+    tables = [short_calls(args.preset, codec, clips, [path.parent.name for path in paths])]
+    if codec.payload_type is not None:
+        hour = np.resize(np.concatenate([joined_prompts(VOICES["june"][0]), *clips]), 3600 * SPEECH_RATE)
+        tables += [long_covers(args.preset, codec, hour), long_calls_that_hide(args.preset, codec, hour)]
+    writer = csv.DictWriter(sys.stdout, COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    for table in tables:
+        for row in table:
+            writer.writerow({"codec": codec.name, **row})
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

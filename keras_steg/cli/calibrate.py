@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from keras_steg.cli.plugins import add_plugin_option, import_plugins
 from keras_steg.cli.shared_options import add_input_options
 from keras_steg.cli.terminal import complain, say
 
@@ -24,12 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--false-alarm-rate", type=share, default=0.005, help="for each stream (default: 0.005)")
     add("--preset", default="g729", help="the preset to start from, which picks the codec (default: g729)")
     add_input_options(parser)
+    add_plugin_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from keras_steg.scanning.inputs import Reader, expand
     from keras_steg.scanning.site import calibrate
 
+    import_plugins(args.plugin)
     inputs = Reader(dict(args.payload_type), args.join).inputs(list(expand(args.paths)))
     thresholds, flagged = calibrate(inputs, args.out, args.preset, args.false_alarm_rate)
     if flagged:

@@ -143,6 +143,19 @@ class Codec:
             return np.zeros(len(windows), bool)
         return np.logical_not(self.valid(windows).all(1))
 
+    def silent(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
+        """bool `[...]`: which of the coded frames, `[..., bytes]`, are what encoders make of digital silence.
+
+        With no signal to follow, each encoder fills the other fields in its own way, which can mislead a model.
+        """
+        return arrays.zeros_like(frames[..., 0], bool)
+
+    def roughness(self, runs: np.ndarray) -> np.ndarray:
+        """`[runs]`: how unlikely it is that the coded frames of each run, `[runs, frames, bytes]`, were sent in that
+        order. It is a negative log-likelihood, up to a constant. A codec that can't tell gives zeros.
+        """
+        return np.zeros(len(runs))
+
     def unpack(self, frames: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Integers `[..., names]`: the values of some of its `fields`."""
         raise InputError(f"{self.name} has no fields")

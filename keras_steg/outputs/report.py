@@ -1,6 +1,7 @@
 """One self-contained HTML page: the calls ranked, each with its evidence over time."""
 
 import html
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,12 +13,10 @@ import numpy as np
 
 from keras_steg import __version__
 from keras_steg.atomic import write_bytes
-from keras_steg.checks.model.evidence import BLOCK_FRAMES, Blocks
-from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
+from keras_steg.checks.model.evidence import BLOCK_SECONDS
 from keras_steg.outputs.wording import sender_in_words
 from keras_steg.presets.config import CONVERTED, WEIGHTS, sha256
 from keras_steg.presets.detector import Detector
-from keras_steg.presets.rates import RATES
 from keras_steg.scanning.records import Record, Result
 from keras_steg.text_tables import printable
 
@@ -32,32 +31,30 @@ def _text(value: object) -> str:
 
 def _timeline(result: Result, record: Record) -> str:
     """Bars of log-likelihood for each second, at the stream's estimated rate or else a middling one."""
-    everything = result.analysis.evidence.blocks() if result.analysis else None
-    if not everything:
+    blocks = result.analysis.evidence.blocks() if result.analysis else None
+    if not blocks:
         return ""
-    counted, end = everything.near_speech(), int(everything.ends[-1])
-    bar = BLOCK_FRAMES * -(-end // (BLOCK_FRAMES * _MOST_BARS))
-    rate = np.abs(RATES - min(record["rate"] or 0.3, 0.8)).argmin()
+    end = float(blocks.ends[-1])
+    bar = BLOCK_SECONDS * math.ceil(end / (BLOCK_SECONDS * _MOST_BARS))
 
-    def per_bar(blocks: Blocks, values: np.ndarray) -> np.ndarray:
-        return np.bincount(blocks.starts // bar, values, -(-end // bar))
+    def per_bar(values: np.ndarray) -> np.ndarray:
+        return np.bincount((blocks.starts // bar).astype(int), values)
 
-    frames = per_bar(counted, counted.frames)
-    evidence = np.max([per_bar(counted, column) for column in counted.likelihood[..., rate].T], 0)
-    heights = _HALF_HEIGHT * np.tanh(evidence / np.maximum(frames, BLOCK_FRAMES) * FRAMES_PER_SECOND / 25)
+    seconds = per_bar(blocks.frames) * blocks.codec.frame_seconds
+    evidence = np.max([per_bar(family) for family in blocks.evidence_at(min(record["rate"] or 0.3, 0.8)).T], 0)
+    heights = _HALF_HEIGHT * np.tanh(evidence / np.maximum(seconds, BLOCK_SECONDS) / 25)
     shapes = defaultdict(list)
-    for begin, finish in np.array(record["spans"]).reshape(-1, 2) * FRAMES_PER_SECOND:
-        shapes["span"].append(f"M{begin:.0f} 0H{finish:.0f}v{2 * _HALF_HEIGHT}H{begin:.0f}z")
-    for place in np.flatnonzero(per_bar(everything, everything.frames)):
-        kind, height = (
-            ("for" if heights[place] > 0 else "against", heights[place]) if frames[place] else ("ignored", -3)
-        )
-        shapes[kind].append(f"M{place * bar} {_HALF_HEIGHT}v{-height:.1f}h{0.9 * bar:.0f}V{_HALF_HEIGHT}z")
+    for begin, finish in record["spans"]:
+        shapes["span"].append(f"M{begin:.2f} 0H{finish:.2f}v{2 * _HALF_HEIGHT}H{begin:.2f}z")
+    for place in np.flatnonzero(seconds):
+        left, height = place * bar, heights[place]
+        kind = "for" if height > 0 else "against"
+        shapes[kind].append(f"M{left:.1f} {_HALF_HEIGHT}v{-height:.1f}h{0.9 * bar:.2f}V{_HALF_HEIGHT}z")
     paths = "".join(f'<path class="{kind}" d="{"".join(parts)}"/>' for kind, parts in shapes.items())
     return (
-        f'<svg viewBox="0 0 {end} {2 * _HALF_HEIGHT}" preserveAspectRatio="none" role="img" '
+        f'<svg viewBox="0 0 {end:.2f} {2 * _HALF_HEIGHT}" preserveAspectRatio="none" role="img" '
         f'aria-label="Evidence over time">{paths}</svg>'
-        f'<small class="axis"><span>0 s</span><span>{end / FRAMES_PER_SECOND:g} s</span></small>'
+        f'<small class="axis"><span>0 s</span><span>{end:g} s</span></small>'
     )
 
 
@@ -148,7 +145,7 @@ class Report:
 <title>keras-steg report</title><style>{files(__package__).joinpath("report.css").read_text()}</style>
 <h1>keras-steg report</h1>
 <p>{", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])}</p>
-<p><small>Red bars speak for embedding and blue ones against it; grey marks what is not speech.
+<p><small>Red bars speak for embedding and blue ones against it.
 A flag is evidence, not proof, and “clean” speaks only for what its reason names.</small></p>
 {"".join(sections)}
 <h2>Detectors</h2>{_table(("keras-steg", __version__), self._presets)}

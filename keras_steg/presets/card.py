@@ -31,3 +31,8 @@ def write_card(folder: Path, config: PresetConfig, results: str | None = None) -
         *([_RESULTS, results] if results else []),
     ]
     (folder / CARD).write_text("\n\n".join(lines) + "\n", encoding="utf-8")
+
+
+def results_in_card(folder: Path) -> str | None:
+    """The `results` that its card was written with."""
+    return (folder / CARD).read_text(encoding="utf-8").partition(f"{_RESULTS}\n\n")[2].removesuffix("\n") or None

@@ -1,5 +1,6 @@
 """A trained model, ready to score windows."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -49,11 +50,15 @@ class Detector:
         names = [name for name in self.outputs if details or name not in DETAILS]
         if evidence and "evidence" in self.config.outputs:
             names.append("evidence")
+        return self.run(windows, names)
+
+    def run(self, windows: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """The named outputs, with no check of the windows: a scan pads them with frames that no encoder makes."""
         if not len(windows):
             return {name: np.zeros(0, np.float32) for name in names}
         whole_frames = windows.shape[1] // self.codec.steps_per_frame * self.codec.steps_per_frame
         batch_size = max(_STEPS_IN_A_BATCH[self.codec.step_name] // whole_frames, 1)
-        return self._runtime.run(windows[:, :whole_frames], batch_size, names)
+        return self._runtime.run(windows[:, :whole_frames], batch_size, list(names))
 
     def _check(self, windows: np.ndarray) -> None:
         codec, steps = self.codec, self.config.steps

@@ -3,12 +3,42 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+KNOWN_RATES = (0.1, 0.3, 0.5, 0.8, 1.0)  # at which `apparent_rates` are measured
+
 
 @dataclass(frozen=True)
 class Thresholds:
-    stream: float  # on a whole stream's score
-    false_alarm_rate: float  # for each stream or window, that the thresholds were set for
-    clean_rates: dict[str, float]  # by method: the embedding rate that a clean talker can seem to have
-    windows: dict[str, float] = field(default_factory=dict)  # on `predict`'s `stego`, by length in seconds
-    calibration: dict[str, Any] = field(default_factory=dict)  # what they were measured on
-    allowance: float = 0.0  # of evidence for each frame at full rate: the bias that noise can give a clean stream
+    """docs/scoring.md explains how each is used and set. The defaults are safe for a preset that predates a field.
+
+    Attributes:
+        stream: On the score of a stream's speech.
+        false_alarm_rate: For each stream or window, that the thresholds were set for.
+        clean_rates: By family: the embedding rate that a clean talker can seem to have.
+        windows: On `predict`'s `stego`, by the window's length in seconds.
+        calibration: What they were measured on.
+        allowance: Of evidence for each frame at full rate: the bias that noise can give clean speech.
+        background: On the score of what is not speech. With None, that can raise a doubt but give no finding.
+        background_rates, background_allowance: As `clean_rates` and `allowance`, for what is not speech.
+        silence_discounts: By family: what is taken off the evidence of a frame that codes digital silence.
+        silent_frame: What such a frame adds to the threshold of a window.
+        burst: On the evidence of a few packets in a stream of up to 10 s. With None, bursts are not looked for.
+        burst_growth: What that threshold gains each time the stream grows by a factor of e.
+        apparent_rates: By family: the rates that the model reads where the true ones are `KNOWN_RATES`.
+        ignores_robbed_bits: Whether the model can be trusted on samples that came over a robbed-bit T1 line.
+    """
+
+    stream: float
+    false_alarm_rate: float
+    clean_rates: dict[str, float]
+    windows: dict[str, float] = field(default_factory=dict)
+    calibration: dict[str, Any] = field(default_factory=dict)
+    allowance: float = 0.0
+    background: float | None = None
+    background_rates: dict[str, float] = field(default_factory=dict)
+    background_allowance: float = 0.0
+    silence_discounts: dict[str, float] = field(default_factory=dict)
+    silent_frame: float = 0.0
+    burst: float | None = None
+    burst_growth: float = 0.0
+    apparent_rates: dict[str, list[float]] = field(default_factory=dict)
+    ignores_robbed_bits: bool = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keras_steg.checks import Check, Finding, ModelCheck
-from keras_steg.checks.model.scoring import Analysis
+from keras_steg.checks.model.analysis import Analysis
 from keras_steg.codecs import CODECS
 from keras_steg.formats.events import Call, Stream
 from keras_steg.scanning.times import utc

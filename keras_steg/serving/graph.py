@@ -79,6 +79,12 @@ class ServedGraph:
         table = np.interp(lengths, seconds, values) * np.maximum(lengths / seconds[-1], 1)
         return tf.gather(tf.constant(table, tf.float32), steps // self._codec.steps_per_frame)
 
+    def _for_silence(self, windows: tf.Tensor) -> tf.Tensor:
+        """What each window's frames of digital silence add to its threshold."""
+        if not (for_each := self._detector.thresholds.silent_frame):
+            return tf.zeros(tf.shape(windows)[:1])
+        return for_each * tf.reduce_sum(tf.cast(self._codec.silent(windows, tf.experimental.numpy), tf.float32), 1)
+
     def _score_groups(self, sizes: tf.Tensor, windows_of: Callable, details: bool) -> Outputs:
         """Payloads of one length are scored together, so that none is padded and none affects another."""
         status = self._status(sizes)
@@ -92,7 +98,7 @@ class ServedGraph:
             if details or name not in DETAILS
         }
 
-        def score_group(number: tf.Tensor, status: tf.Tensor, outputs: Outputs) -> tuple[tf.Tensor, tf.Tensor, Outputs]:
+        def score_group(number: tf.Tensor, status: tf.Tensor, raised: tf.Tensor, outputs: Outputs) -> tuple:
             rows = tf.where(tf.equal(steps, lengths[number]))
             windows = windows_of(rows[:, 0], lengths[number])
             scores, flaws = self._score(windows), self._content_status(windows)
@@ -104,8 +110,10 @@ class ServedGraph:
                     missing = most_frames - tf.shape(values)[1]
                     values = tf.pad(values, [[0, 0], [0, missing]] + [[0, 0]] * (values.shape.rank - 2))
                 updated[name] = tf.tensor_scatter_nd_update(so_far, tf.boolean_mask(rows, whole), values)
-            return number + 1, tf.tensor_scatter_nd_update(status, rows, flaws), updated
+            raised = tf.tensor_scatter_nd_update(raised, rows, self._for_silence(windows))
+            return number + 1, tf.tensor_scatter_nd_update(status, rows, flaws), raised, updated
 
-        _, status, outputs = tf.while_loop(lambda n, *_: n < tf.size(lengths), score_group, (0, status, outputs))
-        flagged = tf.equal(status, 0) & (outputs["stego"] >= self._threshold(steps))
+        start = (0, status, tf.zeros([tf.size(sizes)]), outputs)
+        _, status, raised, outputs = tf.while_loop(lambda n, *_: n < tf.size(lengths), score_group, start)
+        flagged = tf.equal(status, 0) & (outputs["stego"] >= self._threshold(steps) + raised)
         return {**outputs, "flagged": flagged, "status": status}

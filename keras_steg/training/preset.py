@@ -9,7 +9,6 @@ import keras
 import numpy as np
 
 from keras_steg.atomic import staged
-from keras_steg.checks.model.scoring import Scorer
 from keras_steg.codecs import CODECS, Codec
 from keras_steg.data.clips import Clips
 from keras_steg.errors import InputError
@@ -47,15 +46,14 @@ def load_model(preset: str | Path) -> Any:
 def _calibrate(detector: Detector, validation: Clips, most: int) -> Thresholds:
     covers = validation.where(validation.manifest["label"] == 0)
     covers = covers.where(covers.manifest.index % -(-len(covers.manifest) // most) == 0)
-    scorer, payloads, rate = Scorer(detector), covers.payloads(), calibration.DEFAULT_FALSE_ALARM_RATE
     whole_frames = set(covers.codec.fields) <= set(covers.fields)
-    analyses = zip(covers.manifest["talker"], calibration.analyse(scorer, payloads, whole_frames), strict=True)
-    clean = [calibration.CleanStream(talker, analysis.evidence.blocks()) for talker, analysis in analyses]
-    thresholds = calibration.stream_thresholds(clean, scorer.methods, rate, settle=True)
-    if thresholds.false_alarm_rate > rate:
+    clips = zip(covers.manifest["talker"], covers.payloads(), strict=True)
+    streams = [calibration.CleanStream(talker, [payload], whole_frames) for talker, payload in clips]
+    thresholds = calibration.calibrate(detector, streams, settle=True)
+    if thresholds.false_alarm_rate > calibration.DEFAULT_FALSE_ALARM_RATE:
         shown = 100 * thresholds.false_alarm_rate
         _LOG.warning("The validation covers only show a false-alarm rate of %g %%; see `keras-steg calibrate`.", shown)
-    return replace(thresholds, windows=calibration.window_thresholds(detector, payloads, rate))
+    return thresholds
 
 
 def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Path, calibration_clips: int) -> None:

@@ -169,3 +169,10 @@ def test_the_real_server(cli, exported, tmp_path):
         finally:
             real.terminate()
     assert [record["verdict"] for record in records(output)] == ["clean", "stego"]
+
+
+def test_digital_silence_from_another_encoder_is_not_flagged(session, data):
+    frames = np.fromfile(data / "g729-train-covers/annex-a-float/so_3083.g729", np.uint8)
+    hidden = embed(np.zeros(8000, np.int16), Scheme("pitch")).payload
+    served = session("g729").run([frames[500:1500].tobytes(), hidden.tobytes()])
+    assert served["stego"][0] > 20 and served["flagged"].tolist() == [False, True]

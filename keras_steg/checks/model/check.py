@@ -1,49 +1,50 @@
-"""Runs the preset of a stream's codec over its audio."""
-
-from dataclasses import replace
+"""The check that runs a stream through its codec's trained model."""
 
 from keras_steg.checks.check import Check, Context, Finding, Outcome, register_check
-from keras_steg.checks.model.judgement import judge
-from keras_steg.checks.model.scoring import Analysis
+from keras_steg.checks.model.judgement import Judgement
 from keras_steg.formats.events import Audio, Stream
 
-_ALERT_MARGIN = 1.5  # times the threshold, because a live stream is judged again and again
+ALERT_MARGIN = 1.5  # times the thresholds, because a live stream is judged again and again
+
+
+def has_model(stream: Stream) -> bool:
+    return stream.codec is not None and not stream.refusal
 
 
 @register_check
 class ModelCheck(Check):
+    """`analysis` holds the evidence, or is None if no model can read the stream."""
+
     def __init__(self, stream: Stream, context: Context) -> None:
         super().__init__(stream, context)
-        self.analysis: Analysis | None = None
-        self._refusal: str | None = None
-        scorer = context.scorers.get(str(stream.codec))
-        if scorer is None:
-            self._refusal = f"there is no preset for {stream.codec}"
-        elif missing := [name for name in scorer.detector.config.fields if name in stream.missing_fields]:
-            preset = scorer.detector.folder.name
-            self._refusal = f"the preset {preset} needs fields that the file lacks: {' '.join(missing)}"
-        else:
-            self.analysis = Analysis(scorer, whole_frames=not stream.missing_fields)
+        self.analysis = context.scorers.analysis(stream)
+        self._glanced_at = 0  # how many windows had been scored
+        self._alerts: tuple[Finding, ...] = ()
 
     @classmethod
     def applies(cls, stream: Stream) -> bool:
-        return stream.codec is not None and not stream.refusal
+        return has_model(stream)
 
     def take_audio(self, audio: Audio) -> None:
         if self.analysis:
-            self.analysis.add(audio)
+            self.analysis.take(audio)
 
     def close(self) -> None:
         if self.analysis:
-            self.analysis.finish()
+            self.analysis.close()
 
     def glance(self) -> tuple[Finding, ...]:
-        if not self.analysis:
-            return ()
-        thresholds = self.analysis.scorer.detector.thresholds
-        return judge(self.analysis, replace(thresholds, stream=_ALERT_MARGIN * thresholds.stream)).findings
+        analysis = self.analysis
+        if analysis and analysis.windows_scored > self._glanced_at:
+            self._glanced_at = analysis.windows_scored
+            self._alerts = Judgement(analysis, analysis.scorer.detector.thresholds, ALERT_MARGIN).findings
+        return self._alerts
 
     def conclude(self) -> Outcome:
-        if not self.analysis:
-            return Outcome(refusal=self._refusal)
-        return judge(self.analysis, self.analysis.scorer.detector.thresholds)
+        if not (analysis := self.analysis):
+            return Outcome(refusal=self.context.scorers.refusal(self.stream))
+        detector = analysis.scorer.detector
+        if analysis.failure:
+            skipped = {"not scored": analysis.steps * detector.codec.step_seconds}
+            return Outcome(skipped=skipped, failure=analysis.failure, preset=detector.folder.name)
+        return Judgement(analysis, detector.thresholds).outcome

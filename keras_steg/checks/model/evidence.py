@@ -1,82 +1,146 @@
 """What has been learnt about one stream, kept in half-second blocks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
+from keras_steg.checks.model.weighing import Weighed
+from keras_steg.checks.model.windows import Window
+from keras_steg.codecs import Codec
 from keras_steg.presets.rates import RATES
 
-BLOCK_FRAMES = 50
-BLOCK_SECONDS = BLOCK_FRAMES / FRAMES_PER_SECOND
-# A block counts if enough of the frames around it are speech: pauses do, and tones and music don't.
+BLOCK_SECONDS = 0.5
+LEAST_SPEECH_SECONDS = 0.3  # of a stream, for any of it to be judged as speech
+# A block holds speech if enough of the frames around it are: a few in the middle of music are a model's mistake.
 _SPEECH_REACH_BLOCKS, _SPEECH_SHARE = 4, 0.12
-_SPEECH_LOGIT = 1.0
+_WINDOWS_IN_A_CHUNK = 64
+_COUNTS = 3  # columns of the sums that come before the likelihoods
+
+
+class Part(NamedTuple):
+    """The evidence of one kind of sound, speech or background, in the blocks that hold any of it."""
+
+    places: np.ndarray  # of those blocks among all
+    frames: np.ndarray  # in each
+    likelihood: np.ndarray  # `[places, families, rates]`: log ratio against a cover
+
+    def less(self, allowance: float) -> np.ndarray:
+        """The likelihood, less a small bias in each frame that would otherwise add up to a finding in a long call."""
+        return self.likelihood - allowance * self.frames[:, None, None] * RATES
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """In order of time; there may be gaps between them."""
+    """In order of time; there may be gaps between them.
 
-    starts: np.ndarray  # in frames
+    Attributes:
+        starts, ends: In seconds since the stream began.
+        packets: `[blocks, (first, last)]`; zeros outside a capture.
+        frames: How many were judged.
+        spoken: How many of those hold speech.
+        weight: How many count as speech, with a part of the pauses between words.
+        of_speech, of_background: `[blocks, families, rates]`. They add up to the model's own log ratio.
+    """
+
+    codec: Codec
+    starts: np.ndarray
     ends: np.ndarray
-    frames: np.ndarray  # how many were analysed
-    speech: np.ndarray  # how many of those hold speech
-    packets: np.ndarray  # [blocks, (first, last)]; zeros outside a capture
-    likelihood: np.ndarray  # [blocks, methods, rates]: log ratio against a cover
+    packets: np.ndarray
+    frames: np.ndarray
+    spoken: np.ndarray
+    weight: np.ndarray
+    of_speech: np.ndarray
+    of_background: np.ndarray
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Blocks":
-        return Blocks(*(values[chosen] for values in vars(self).values()))
+        codec, *arrays = vars(self).values()
+        return Blocks(codec, *(values[chosen] for values in arrays))
 
-    def less(self, allowance: float) -> "Blocks":
-        """A small bias in each frame's evidence would otherwise add up to a finding in a long call."""
-        return replace(self, likelihood=self.likelihood - allowance * self.frames[:, None, None] * RATES)
+    def spoken_seconds(self, part: Part) -> float:
+        return float(self.spoken[part.places].sum()) * self.codec.frame_seconds
 
-    def near_speech(self) -> "Blocks":
-        numbers = self.starts // BLOCK_FRAMES
-        first, last = np.searchsorted(numbers, [numbers - _SPEECH_REACH_BLOCKS, numbers + _SPEECH_REACH_BLOCKS + 1])
-        speech, frames = (np.r_[0, np.cumsum(counts)] for counts in (self.speech, self.frames))
-        return self[speech[last] - speech[first] >= _SPEECH_SHARE * (frames[last] - frames[first])]
+    def evidence_at(self, rate: float) -> np.ndarray:
+        """`[blocks, families]`: the log ratio of speech and background together, at the nearest of `RATES`."""
+        nearest = np.abs(RATES - rate).argmin()
+        return self.of_speech[..., nearest] + self.of_background[..., nearest]
+
+    def parts(self) -> tuple[Part, Part]:
+        """Speech, and background."""
+        spoken = self._amid_speech()
+        weight = self.weight * spoken
+        background = np.flatnonzero(self.frames - weight >= 0.5)
+        likelihood = self.of_background + self.of_speech * ~spoken[:, None, None]
+        speech = np.flatnonzero(weight)
+        return (
+            Part(speech, self.frames[speech], self.of_speech[speech]),
+            Part(background, (self.frames - weight)[background], likelihood[background]),
+        )
+
+    def _amid_speech(self) -> np.ndarray:
+        if self.spoken.sum() * self.codec.frame_seconds < LEAST_SPEECH_SECONDS:
+            return np.zeros(len(self), bool)
+        reach = (_SPEECH_REACH_BLOCKS + 0.5) * BLOCK_SECONDS
+        first, end = self.starts.searchsorted([self.starts - reach, self.starts + reach])
+        spoken, frames = (np.concatenate([[0], counts.cumsum()]) for counts in (self.spoken, self.frames))
+        return spoken[end] - spoken[first] >= _SPEECH_SHARE * (frames[end] - frames[first])
 
 
 class Evidence:
-    def __init__(self, methods: tuple[str, ...]) -> None:
-        self.methods = methods
-        # A row for each block of each window: start, first packet, end, last packet, then sums.
-        self._places: list[np.ndarray] = [np.zeros((0, 4), np.int64)]
-        self._sums: list[np.ndarray] = [np.zeros((0, 2 + len(methods) * len(RATES)), np.float32)]
+    """Takes a stream's windows in any order."""
 
-    def add(self, start: int, timeline: np.ndarray, speech: np.ndarray | None, packets: np.ndarray | None) -> None:
-        """Consecutive frames from `start`. Without `speech` logits, all of them count as speech."""
-        count = len(timeline)
-        bounds = np.array([0, *range(BLOCK_FRAMES - start % BLOCK_FRAMES, count, BLOCK_FRAMES), count])
-        firsts, ends = bounds[:-1], bounds[1:]
-        places, values = np.zeros((len(firsts), 4), np.int64), np.ones((count, self._sums[0].shape[1]), np.float32)
-        places[:, 0], places[:, 2], values[:, 2:] = start + firsts, start + ends, timeline.reshape(count, -1)
-        if packets is not None:
-            places[:, 1], places[:, 3] = packets[firsts], packets[ends - 1]
-        if speech is not None:
-            values[:, 1] = speech > _SPEECH_LOGIT
-        self._places.append(places)
-        self._sums.append(np.add.reduceat(values, firsts))
-        if len(self._sums) > 64:
-            self._merge()
+    def __init__(self, codec: Codec, families: int) -> None:
+        self._codec, self._families = codec, families
+        self._block_steps = codec.steps(BLOCK_SECONDS)
+        # Tables with a row for each block of a window: its start, first packet, end and last packet; and its sums.
+        self._chunks: list[tuple[np.ndarray, np.ndarray]] = []
+        self._recent: list[tuple[np.ndarray, np.ndarray]] = []
 
-    def _merge(self) -> None:
-        places, sums = np.concatenate(self._places), np.concatenate(self._sums)
-        if len(places):
-            order = places[:, 0].argsort(kind="stable")
-            places, sums = places[order], sums[order]
-            firsts = np.flatnonzero(np.diff(places[:, 0] // BLOCK_FRAMES, prepend=-1))
-            places = np.hstack([np.minimum.reduceat(places[:, :2], firsts), np.maximum.reduceat(places[:, 2:], firsts)])
-            sums = np.add.reduceat(sums, firsts)
-        self._places, self._sums = [places], [sums]
+    def add(self, window: Window, weighed: Weighed, shares: np.ndarray) -> np.ndarray:
+        """`shares`, `[frames]`, says how much of each frame counts. Returns the likelihood that speech has gained."""
+        per_frame, (begin, end) = self._codec.steps_per_frame, window.counted
+        frames = np.arange(begin // per_frame, -(-end // per_frame))
+        numbers = (window.start + frames * per_frame) // self._block_steps
+        in_block = numbers == np.arange(numbers[0], numbers[-1] + 1)[:, None]  # [blocks, frames]
+        counted = in_block * shares[frames]
+        as_speech = counted * weighed.weight[frames]
+        likelihood = weighed.likelihood[frames].reshape(len(frames), -1)
+        of_speech = as_speech @ likelihood
+        counts = np.array([counted.sum(1), counted @ weighed.is_speech[frames], as_speech.sum(1)])
+        sums = np.concatenate([counts.T, of_speech, (counted - as_speech) @ likelihood], 1)
+
+        places = np.zeros((len(sums), 4), np.int64)
+        places[:, 0] = window.start + np.maximum(frames[in_block.argmax(1)] * per_frame, begin)
+        places[:-1, 2] = places[1:, 0]
+        places[-1, 2] = window.start + end
+        if window.packets:
+            places[:, 1], places[:, 3] = window.packets.at(places[:, 0]), window.packets.at(places[:, 2] - 1)
+        self._recent.append((places, sums))
+        if len(self._recent) >= _WINDOWS_IN_A_CHUNK:
+            self._chunks.append(self._merged(self._recent))
+            self._recent = []
+        return of_speech.sum(0)
+
+    def _merged(self, tables: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+        """With one row for each block."""
+        if len(tables) == 1:
+            return tables[0]
+        if not tables:
+            return np.zeros((0, 4), np.int64), np.zeros((0, _COUNTS + 2 * self._families * len(RATES)), np.float32)
+        places, sums = map(np.concatenate, zip(*tables, strict=True))
+        order = places[:, 0].argsort(kind="stable")
+        places, sums = places[order], sums[order]
+        numbers = places[:, 0] // self._block_steps
+        firsts = np.flatnonzero(np.concatenate([[True], numbers[1:] != numbers[:-1]]))
+        bounds = np.minimum.reduceat(places[:, :2], firsts), np.maximum.reduceat(places[:, 2:], firsts)
+        return np.concatenate(bounds, 1), np.add.reduceat(sums, firsts)
 
     def blocks(self) -> Blocks:
-        self._merge()
-        places, sums = self._places[0], self._sums[0].astype(float)
-        likelihood = sums[:, 2:].reshape(-1, len(self.methods), len(RATES))
-        return Blocks(places[:, 0], places[:, 2], sums[:, 0], sums[:, 1], places[:, 1::2], likelihood)
+        places, sums = self._merged(self._chunks + self._recent)
+        frames, spoken, weight = sums[:, :_COUNTS].T.astype(float)
+        of_speech, of_background = sums[:, _COUNTS:].reshape(-1, 2, self._families, len(RATES)).swapaxes(0, 1)
+        starts, ends = places[:, ::2].T * self._codec.step_seconds
+        return Blocks(self._codec, starts, ends, places[:, 1::2], frames, spoken, weight, of_speech, of_background)

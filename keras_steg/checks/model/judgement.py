@@ -1,78 +1,162 @@
-"""The rules that turn a model's evidence on a stream into findings, coverage and doubt."""
+"""What a stream's evidence comes to: findings or doubt, and how much of its audio was truly analysed."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from keras_steg.checks.check import Finding, Outcome
 from keras_steg.checks.model import statistics
-from keras_steg.checks.model.evidence import Blocks
-from keras_steg.checks.model.scoring import Analysis
-from keras_steg.codecs.catalogue import FRAMES_PER_SECOND
+from keras_steg.checks.model.analysis import Analysis
+from keras_steg.checks.model.evidence import BLOCK_SECONDS
+from keras_steg.checks.model.findings import Trial, find, label
+from keras_steg.formats.events import Note
 from keras_steg.presets.thresholds import Thresholds
 
-LEAST_SPEECH_SECONDS = {"stego": 0.3, "clean": 1.5}
+_LEAST_SPEECH_SECONDS = 1.5  # of a clean stream
 _VISIBLE_MARGIN = 2.0  # times the threshold: at the threshold itself, such a rate would be missed half of the time
-_SECOND_METHOD_SHARE = 0.15  # of the first's score; below it, one method is only the other's side effect
-_JOINED_GAP_SECONDS = 2.0
+_ODD_MARGIN = 3.0  # times the threshold of speech: evidence that chance alone doesn't give
+_BLIND_EVIDENCE = -0.02  # for each frame at full rate: any more, and a block doesn't speak against embedding
+_REORDERED_RATE = 0.4  # that packets out of order can seem to have
+_BACKGROUND = "music, noise or silence"
 
 
-def method_scores(
-    blocks: Blocks, methods: tuple[str, ...], clean_rates: dict[str, float], whole: bool = False
-) -> list[float]:
-    """Of the strongest stretch or, with `whole`, of all blocks together."""
-    likelihood = blocks.likelihood.sum(0, keepdims=True) if whole else blocks.likelihood
-    return [statistics.score(likelihood[:, n], clean_rates[name]) for n, name in enumerate(methods)]
+class Judgement:
+    """Of an analysis as it stands. `margin` multiplies the thresholds of findings."""
 
-
-def _finding(analysis: Analysis, blocks: Blocks, column: int, score: float, thresholds: Thresholds) -> Finding:
-    name, flagged, rate = analysis.scorer.methods[column], np.zeros(len(blocks), bool), None
-    spans = statistics.spans(blocks.likelihood[:, column], thresholds.clean_rates[name], thresholds.stream)
-    for span in spans:
-        flagged[span.first : span.end] = True
-    if analysis.scorer.estimates_rate:
-        rate = round(statistics.estimated_rate(np.sum([span.likelihood for span in spans], 0)), 2)
-    places = np.flatnonzero(flagged)
-    gaps = blocks.starts[places[1:]] - blocks.ends[places[:-1]] > _JOINED_GAP_SECONDS * FRAMES_PER_SECOND
-    parts = [blocks[part] for part in np.split(places, np.flatnonzero(gaps) + 1)]
-    times = tuple((int(part.starts[0]) / FRAMES_PER_SECOND, int(part.ends[-1]) / FRAMES_PER_SECOND) for part in parts)
-    first, last = int(blocks.packets[places, 0].min()), int(blocks.packets[places, 1].max())
-    method = None if name == "stego" else name
-    detail = f"signs of {method or 'embedding'}"
-    return Finding(method, score, times, detail, (first, last) if last else None, rate=rate)
-
-
-def judge(analysis: Analysis, thresholds: Thresholds) -> Outcome:
-    preset = analysis.scorer.detector.folder.name
-    if analysis.failure:
-        return Outcome(failure=analysis.failure, preset=preset)
-    everything, methods = analysis.evidence.blocks(), analysis.scorer.methods
-    blocks = everything.near_speech().less(thresholds.allowance)
-    scored, analysed = everything.frames.sum() / FRAMES_PER_SECOND, blocks.frames.sum() / FRAMES_PER_SECOND
-    skipped = {"too short to score": analysis.seconds - scored, "far from speech": scored - analysed}
-    outcome = Outcome(analysed=analysed, skipped=skipped, preset=preset)
-    speech = blocks.speech.sum() / FRAMES_PER_SECOND
-    if speech >= LEAST_SPEECH_SECONDS["stego"]:
-        scores = method_scores(blocks, methods, thresholds.clean_rates)
-        needed = max(thresholds.stream, _SECOND_METHOD_SHARE * max(scores))
-        found = (_finding(analysis, blocks, n, score, thresholds) for n, score in enumerate(scores) if score >= needed)
-        outcome = replace(outcome, findings=tuple(found), score=max(scores))
-    if outcome.findings:
-        return outcome
-    if speech < LEAST_SPEECH_SECONDS["clean"]:
-        rest = "the rest is silence, noise, tones, fax or music"
-        return replace(outcome, doubt=f"too little speech: {speech:.1f} of {analysis.seconds:.1f} s; {rest}")
-
-    shown, margin, allowed = [], _VISIBLE_MARGIN * thresholds.stream, thresholds.allowance * blocks.frames.sum()
-    for column, name in enumerate(methods):
-        rate = statistics.lowest_visible_rate(
-            blocks.likelihood[:, column], thresholds.clean_rates[name], margin, allowed
+    def __init__(self, analysis: Analysis, thresholds: Thresholds, margin: float = 1.0) -> None:
+        self._analysis, self._thresholds, self._margin = analysis, thresholds, margin
+        self._codec, self._families = analysis.scorer.codec, analysis.scorer.families
+        self._blocks = analysis.evidence.blocks()
+        speech, self._background = self._blocks.parts()
+        self._speech = Trial(
+            "speech", speech, self._families, thresholds.clean_rates, thresholds.allowance, margin * thresholds.stream
         )
-        label = "embedding" if name == "stego" else name
-        if rate is None:
-            cause = "noise hides the lowest bit" if name == "lsb" else "too little of the speech holds evidence"
-            return replace(outcome, doubt=f"even full-rate {label} can't be ruled out: {cause}")
-        shown.append(
-            f"{label} at a rate of {rate:.0%} or more" if analysis.scorer.estimates_rate else f"sign of {label}"
+
+    def _find(self, speech: Trial) -> tuple[Finding, ...]:
+        thresholds, trials = self._thresholds, [speech]
+        if thresholds.background is not None:
+            limits = thresholds.background_rates, thresholds.background_allowance, self._margin * thresholds.background
+            trials.append(Trial(_BACKGROUND, self._background, self._families, *limits))
+        return find(trials, self._blocks, thresholds, self._analysis.scorer.scores_frames)
+
+    @cached_property
+    def _in_order_findings(self) -> tuple[Finding, ...]:
+        return self._find(self._speech)
+
+    @cached_property
+    def _any_order_findings(self) -> tuple[Finding, ...]:
+        """Those that packets out of order couldn't have caused."""
+        rates = {name: max(rate, _REORDERED_RATE) for name, rate in self._thresholds.clean_rates.items()}
+        return self._find(replace(self._speech, clean_rates=rates, threshold=_ODD_MARGIN * self._speech.threshold))
+
+    @cached_property
+    def reordered(self) -> bool:
+        """Whether packets out of order may be the cause of a finding. Without a finding, nobody needs to know."""
+        found = self._in_order_findings
+        if not (found and self._codec.step_shape) or len(self._any_order_findings) >= len(found):
+            return False
+        return self._analysis.suspects.reordered()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self._any_order_findings if self.reordered else self._in_order_findings
+
+    @cached_property
+    def _odd(self) -> np.ndarray:
+        """bool, for the background: no finding, but evidence that would be a clear one in speech."""
+        odd = np.zeros(len(self._background.places), bool)
+        if not self.findings:
+            trial = replace(self._speech, part=self._background, threshold=_ODD_MARGIN * self._thresholds.stream)
+            for family in trial.passing:
+                odd |= trial.flagged(family)
+        return odd
+
+    def _blind(self) -> np.ndarray:
+        """bool, for the background: blocks that are mostly that, and don't speak against every full-rate embedding."""
+        part = self._background
+        mostly = part.frames * self._codec.frame_seconds >= BLOCK_SECONDS / 2
+        blind = mostly & (part.likelihood[..., -1].max(1) > _BLIND_EVIDENCE * part.frames)
+        middles = (self._blocks.starts + self._blocks.ends)[part.places] / 2
+        for finding in self.findings:
+            for begin, end in finding.spans:
+                blind[slice(*middles.searchsorted([begin, end]))] = False
+        return blind
+
+    def _skipped_steps(self) -> dict[str, int]:
+        unjudged = self._background.frames[self._blind() | self._odd].sum() * self._codec.steps_per_frame
+        steps = {**self._analysis.skipped, f"{_BACKGROUND} that can't be judged": unjudged}
+        return {cause: round(count) for cause, count in steps.items() if round(count)}
+
+    def _notes(self) -> tuple[Note, ...]:
+        notes = []
+        if robbed := self._analysis.robbed_steps * self._codec.step_seconds:
+            detail = f"in {robbed:.1f} s, a T1 line's signalling takes the lowest bit of every sixth sample"
+            notes.append(Note("robbed-bits", detail))
+        if self.reordered:
+            notes.append(Note("reordered-packets", "the sound shows that packets were swapped and then renumbered"))
+        return tuple(notes)
+
+    def _doubt(self) -> str | None:
+        """Why finding nothing doesn't make the stream clean."""
+        analysis, step_seconds = self._analysis, self._codec.step_seconds
+        received, spoken = analysis.steps * step_seconds, self._blocks.spoken_seconds(self._speech.part)
+        if self.reordered:
+            return "packets out of order look like embedding at a low rate, so that can't be ruled out"
+        if self._blocks.spoken.any() and not self._blocks.weight.any():
+            return "too broken up: between its gaps, only high rates could show"
+        if spoken < _LEAST_SPEECH_SECONDS:
+            others = "skipped, or " * bool(analysis.skipped) + "silence, noise, tones, fax or music"
+            return f"too little speech: {spoken:.1f} of {received:.1f} s; the rest is {others}"
+        if analysis.flicker_at is not None:
+            at = analysis.flicker_at * step_seconds
+            return f"the lowest bit flickers in the silence at {at:.1f} s, as hidden bits or an idle line would make it"
+        if self._odd.any():
+            at = self._blocks.starts[self._background.places[self._odd.argmax()]]
+            return f"the {_BACKGROUND} at {at:.1f} s looks like embedding, but a steady sound can look so too"
+        for family, rate in self._visible_rates.items():
+            if rate is None:
+                in_frames = self._codec.step_shape
+                cause = "too little of the speech holds evidence" if in_frames else "noise hides the lowest bit"
+                return f"even full-rate {label(family)} can't be ruled out: {cause}"
+        return None
+
+    @cached_property
+    def _visible_rates(self) -> dict[str, float | None]:
+        part, thresholds = self._speech.part, self._thresholds
+        margin, allowed = _VISIBLE_MARGIN * thresholds.stream, thresholds.allowance * part.frames.sum()
+        return {
+            family: statistics.lowest_visible_rate(likelihood, thresholds.clean_rates[family], margin, allowed)
+            for family, likelihood in zip(self._families, part.likelihood.sum(0, dtype=float), strict=True)
+        }
+
+    def _ruled_out(self, analysed: float) -> str:
+        tells_rate = self._analysis.scorer.scores_frames
+        shown = [
+            f"{label(family)} at a rate of {rate:.0%} or more" if tells_rate else f"sign of {label(family)}"
+            for family, rate in self._visible_rates.items()
+        ]
+        words = f"no {', and no '.join(shown)}"
+        apart_from_speech = analysed - self._speech.part.frames.sum() * self._codec.frame_seconds
+        if tells_rate and apart_from_speech >= _LEAST_SPEECH_SECONDS:
+            words += f" (at full rate in the {apart_from_speech:.1f} s of {_BACKGROUND})"
+        return words
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        skipped, step_seconds = self._skipped_steps(), self._codec.step_seconds
+        analysed = (self._analysis.steps - sum(skipped.values())) * step_seconds
+        scores = [finding.score for finding in self.findings]
+        if not scores and len(self._speech.part.places):
+            scores = [round(max(self._speech.scores.values()), 2)]
+        doubt = None if self.findings else self._doubt()
+        return Outcome(
+            findings=self.findings,
+            notes=self._notes(),
+            analysed=analysed,
+            skipped={cause: steps * step_seconds for cause, steps in skipped.items()},
+            score=max(scores, default=None),
+            ruled_out=None if self.findings or doubt else self._ruled_out(analysed),
+            doubt=doubt,
+            preset=self._analysis.scorer.detector.folder.name,
         )
-    return replace(outcome, ruled_out=f"no {', and no '.join(shown)}")

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from weakref import WeakValueDictionary
 
+from keras_steg.checks.model.analysis import Analysis
 from keras_steg.checks.model.scoring import Predict, Scorer
 from keras_steg.errors import InputError
+from keras_steg.formats.events import Stream
 from keras_steg.presets.config import shipped_presets
 from keras_steg.presets.detector import Detector
 
@@ -13,9 +16,12 @@ Remote = Callable[[Detector], Predict]
 
 
 class Scorers:
+    """`by_codec` has the scorers that are loaded so far."""
+
     def __init__(self, preset: Presets = None, remote: Remote | None = None) -> None:
         """Each preset replaces the default for its codec. `remote` gives a detector's scoring function."""
-        self._remote = remote
+        self._remote, self._shipped = remote, shipped_presets()
+        self._analyses: WeakValueDictionary[int, Analysis] = WeakValueDictionary()
         self.by_codec: dict[str, Scorer] = {}
         for name in [preset] if isinstance(preset, str | Path) else preset or []:
             self._load(name)
@@ -26,16 +32,30 @@ class Scorers:
             raise InputError(f"preset {preset}: another one was given for {detector.codec.name}")
         self.by_codec[detector.codec.name] = Scorer(detector, self._remote and self._remote(detector))
 
-    def get(self, codec: str) -> Scorer | None:
-        if codec not in self.by_codec and codec in shipped_presets():
-            self._load(codec)
-        return self.by_codec.get(codec)
-
     @property
     def busy(self) -> bool:
-        """Whether any window still waits for its score."""
+        """Whether some windows are still to be scored."""
         return any(scorer.busy for scorer in self.by_codec.values())
 
     def flush(self) -> None:
         for scorer in self.by_codec.values():
             scorer.flush()
+
+    def refusal(self, stream: Stream) -> str | None:
+        """Why no model can read a stream."""
+        if stream.codec not in self.by_codec:
+            if stream.codec not in self._shipped:
+                return f"there is no preset for {stream.codec}"
+            self._load(stream.codec)
+        detector = self.by_codec[stream.codec].detector
+        if missing := [name for name in detector.config.fields if name in stream.missing_fields]:
+            return f"the preset {detector.folder.name} needs fields that the file lacks: {' '.join(missing)}"
+        return None
+
+    def analysis(self, stream: Stream) -> Analysis | None:
+        """The stream's one run through its model, which all checks share. None if there is a `refusal`."""
+        analysis = self._analyses.get(stream.id)
+        if analysis is None and stream.codec and not self.refusal(stream):
+            analysis = Analysis(self.by_codec[stream.codec], whole_frames=not stream.missing_fields)
+            self._analyses[stream.id] = analysis
+        return analysis

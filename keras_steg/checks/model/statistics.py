@@ -1,85 +1,106 @@
-"""How strongly a stream's evidence speaks for embedding, and where.
+"""How strongly the evidence for one family of methods speaks for embedding, and where. See docs/scoring.md.
 
-Frames of one call are not independent, and a clean talker can look like a very low rate for a whole hour.
-So each method is tested against that rate, not against zero, and the longer a clean call, the safer it is.
+A `likelihood` is `[..., rates]`: for each of `RATES`, the log of how much likelier some audio is with embedding at that
+rate than without. The likelihoods of stretches add up.
+
+Frames of one call are not independent, and a clean talker can look like a very low rate for a whole hour. So embedding
+is tested against that `clean_rate`, not against zero, and the longer a clean call is, the safer it gets.
 """
 
-from dataclasses import dataclass
+from collections import deque
 
 import numpy as np
 
 from keras_steg.presets.rates import RATES
 
 _PENALTY_PER_HALVING = 0.5
-_MAX_SPANS = 64
-
-
-@dataclass(frozen=True)
-class Span:
-    first: int  # block
-    end: int
-    likelihood: np.ndarray  # by rate
+_MOST_SPANS = 64
 
 
 def contrast(likelihood: np.ndarray, clean_rate: float) -> np.ndarray:
-    """`[..., rates]` against a cover, to the same against the best clean explanation; -inf for rates that are one."""
-    clean = clean_rate >= RATES
-    return np.where(clean, -np.inf, likelihood - likelihood.max(-1, keepdims=True, where=clean, initial=0))
+    """The same against the best clean explanation, which is a cover or a rate up to `clean_rate`; -inf for those."""
+    is_clean = clean_rate >= RATES
+    best_clean = likelihood.max(-1, keepdims=True, where=is_clean, initial=0)
+    return np.where(is_clean, -np.inf, likelihood - best_clean)
 
 
-def _penalty(total: int, length: int) -> float:
-    """A long call has many short stretches, and one of them will look odd."""
-    return 1 + _PENALTY_PER_HALVING * float(np.log2(total / length))
+def _running_sums(likelihood: np.ndarray) -> np.ndarray:
+    """Row n is the sum of the first n blocks, so the sum of a stretch is the difference of two rows."""
+    sums = np.zeros((len(likelihood) + 1, likelihood.shape[1]))
+    np.cumsum(likelihood, 0, dtype=float, out=sums[1:])
+    return sums
 
 
 def score(likelihood: np.ndarray, clean_rate: float, total: int | None = None) -> float:
-    """The strongest stretch of any length in `[blocks, rates]`, which is part of a stream of `total` blocks."""
-    count, sums = len(likelihood), np.vstack([np.zeros(len(RATES)), np.cumsum(likelihood, 0)])
+    """The contrast of the strongest stretch in `[blocks, rates]`, which is part of a stream of `total` blocks.
+
+    Stretches of the whole length are tried, then of half of it, and so on, each time overlapping by three quarters.
+    A long call has many short stretches and one of them will look odd, so each halving costs a penalty.
+    """
+    count, sums = len(likelihood), _running_sums(likelihood)
     best, length = -np.inf, count
     while length:
-        starts = np.r_[0 : count - length : max(length // 4, 1), count - length]
+        last_start = count - length
+        starts = np.append(np.arange(0, last_start, max(length // 4, 1)), last_start)
         strongest = contrast(sums[starts + length] - sums[starts], clean_rate).max()
-        best = max(best, strongest / _penalty(total or count, length))
+        penalty = 1 + _PENALTY_PER_HALVING * np.log2((total or count) / length)
+        best = max(best, strongest / penalty)
         length = length // 2 if length > 2 else 0
     return float(best)
 
 
-def spans(likelihood: np.ndarray, clean_rate: float, threshold: float) -> list[Span]:
-    """The stretches that pass the threshold, each with the edges that fit it best."""
-    found: list[Span] = []
-    unexplored = [(0, len(likelihood))]
-    while unexplored and len(found) < _MAX_SPANS:
-        low, high = unexplored.pop(0)
-        part = likelihood[low:high]
-        if low == high or score(part, clean_rate, len(likelihood)) < threshold:
-            continue
-        baseline = part[:, np.searchsorted(RATES, clean_rate), None] if clean_rate else 0
-        sums = np.vstack([np.zeros(len(RATES)), np.cumsum(part - baseline, 0)])[:, clean_rate < RATES]
-        rises = sums - np.minimum.accumulate(sums)
-        end, rate = np.unravel_index(rises.argmax(), rises.shape)
-        first = int(sums[: max(end, 1), rate].argmin())
-        end = max(int(end), first + 1)
-        found.append(Span(low + first, low + end, part[first:end].sum(0)))
-        unexplored += [(low, low + first), (low + end, high)]
-    return sorted(found, key=lambda span: span.first)
+def could_reach(likelihood: np.ndarray, threshold: float) -> bool:
+    """A quick test that spares most clean audio the full `score`: do even its positive blocks add up to that?"""
+    return bool(np.maximum(likelihood, 0).sum(0).max() >= threshold)
 
 
-def estimated_rate(likelihood: np.ndarray) -> float:
-    belief = np.exp(likelihood - likelihood.max())
-    return float(belief @ RATES / belief.sum())
+def _best_stretch(likelihood: np.ndarray, clean_rate: float) -> slice:
+    """The blocks over which some rate gains most on `clean_rate`: from a low of the running sum to a later high."""
+    baseline = likelihood[:, np.searchsorted(RATES, clean_rate), None] if clean_rate else 0
+    sums = _running_sums(likelihood - baseline)[:, clean_rate < RATES]
+    rises = sums - np.minimum.accumulate(sums)
+    end, rate = np.unravel_index(rises.argmax(), rises.shape)
+    first = int(sums[: max(end, 1), rate].argmin())
+    return slice(first, max(int(end), first + 1))
+
+
+def flagged(likelihood: np.ndarray, clean_rate: float, threshold: float) -> np.ndarray:
+    """bool `[blocks]`: the stretches whose score passes the threshold, each with the edges that fit it best."""
+    found, spans = np.zeros(len(likelihood), bool), 0
+    unexplored = deque([(0, len(likelihood))])
+    while unexplored and spans < _MOST_SPANS:
+        low, high = unexplored.popleft()
+        if low < high and score(likelihood[low:high], clean_rate, len(likelihood)) >= threshold:
+            best = _best_stretch(likelihood[low:high], clean_rate)
+            found[low + best.start : low + best.stop] = True
+            spans += 1
+            unexplored += [(low, low + best.start), (low + best.stop, high)]
+    return found
+
+
+def likeliest_rate(likelihood: np.ndarray) -> float:
+    """Where `[rates]` peaks, also between two of `RATES`: the rate at which its slope passes through zero."""
+    rates = np.concatenate([[0], RATES])
+    slopes = np.diff(likelihood, prepend=0) / np.diff(rates)
+    middles = (rates[1:] + rates[:-1]) / 2
+    slope_at_one = slopes[-1] + (slopes[-1] - slopes[-2]) * (1 - middles[-1]) / (middles[-1] - middles[-2])
+    falling = np.minimum.accumulate(np.append(slopes, slope_at_one))
+    return float(np.interp(0, -falling, np.append(middles, 1)))
 
 
 def lowest_visible_rate(likelihood: np.ndarray, clean_rate: float, margin: float, allowed: float) -> float | None:
-    """The lowest rate at which this stream's score would be about `margin`, and which its evidence speaks against.
+    """The lowest rate that would have given this audio a score of `margin`, and that its evidence speaks against.
 
-    That score is how far the likelihood bends away from a straight line: its slope is only the talker's bias.
-    `allowed` is the whole stream's allowance, which hides low rates where that bend is slight. It is no evidence
-    against embedding, so it is added back.
+    For low rates r, a cover's `[rates]` is close to b·r - I·r²/2, where b is the talker's bias and I the Fisher
+    information. With embedding at the rate r, it would have been +I·r²/2 there. A rival that explains a share h of
+    that rate leaves (1 - h)² of it. The rivals are the clean rate, and the slope `allowed`, which is the allowance
+    of all frames together and is worth a rate of `allowed`/I.
     """
-    total = likelihood.sum(0)
-    bend = total[0] / RATES[0] * RATES - total
-    hidden = clean_rate / RATES + allowed * RATES / (2 * np.maximum(bend, 1e-9))
-    expected = bend * np.square(np.maximum(1 - hidden, 0))
-    visible = (expected >= margin) & (contrast(total + allowed * RATES, clean_rate) < 0)
-    visible = np.logical_and.accumulate(visible[::-1])[::-1]
-    return float(RATES[visible.argmax()]) if visible.any() else None
+    bias = likelihood[0] / RATES[0]
+    full_score = np.maximum(bias * RATES - likelihood, 1e-9)  # I·r²/2
+    information = 2 * full_score / np.square(RATES)
+    explained = (clean_rate + allowed / information) / RATES
+    expected_score = full_score * np.square(np.maximum(1 - explained, 0))
+    visible = (expected_score >= margin) & (contrast(likelihood, clean_rate) < 0)
+    visible_from_here_up = np.logical_and.accumulate(visible[::-1])[::-1]
+    return float(RATES[visible_from_here_up.argmax()]) if visible[-1] else None

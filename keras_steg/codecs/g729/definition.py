@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from keras_steg.codecs.codec import Codec, Encoder, register_codec
+from keras_steg.codecs.g729 import traits
 from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds, unpack
 
 ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
@@ -48,6 +49,12 @@ class G729Codec(Codec):
 
     def valid(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
         return parity_holds(frames, arrays)
+
+    def silent(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
+        return traits.silent(frames, arrays)
+
+    def roughness(self, runs: np.ndarray) -> np.ndarray:
+        return traits.roughness(runs)
 
     def unpack(self, frames: np.ndarray, names: Sequence[str]) -> np.ndarray:
         return unpack(frames, tuple(names))

@@ -1,0 +1,84 @@
+"""One stream on its way through a model."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from keras_steg.checks.model.evidence import Evidence
+from keras_steg.checks.model.reordering import Suspects
+from keras_steg.checks.model.weighing import Weighed
+from keras_steg.checks.model.windows import Cutter, Window
+from keras_steg.formats.events import Audio
+
+if TYPE_CHECKING:
+    from keras_steg.checks.model.scoring import Scorer
+
+_SUSPICIOUS_FLIPS = 150  # in a window: those of hidden bits in 40 ms of silence
+
+
+class Analysis:
+    """Cuts the audio into windows for its scorer, and gathers what comes back.
+
+    Attributes:
+        steps: How many it was given.
+        skipped: How many of them are left out of the evidence, by cause.
+        robbed_steps: How many lie in windows with robbed bits.
+        flicker_at: The step at which silence first flickers as much as hidden bits would make it.
+        failure: Why some windows couldn't be scored.
+        watchers: Functions that are also shown each window, with its `burst_evidence` `[frames, families]`.
+        windows_scored: Grows whenever there is more to judge.
+    """
+
+    def __init__(self, scorer: "Scorer", whole_frames: bool = True) -> None:
+        """`whole_frames` is False for codeword text that lacks some fields."""
+        self.scorer, self.whole_frames = scorer, whole_frames
+        self.evidence = Evidence(scorer.codec, len(scorer.families))
+        self.suspects = Suspects(scorer.codec)
+        self.steps = self.robbed_steps = self.windows_scored = 0
+        self.skipped: Counter[str] = Counter()
+        self.flicker_at: int | None = None
+        self.failure: str | None = None
+        self.watchers: list[Callable[[Window, np.ndarray], None]] = []
+        self._cutter = Cutter(scorer.codec, scorer.detector.config.windowing, pads=scorer.scores_frames)
+
+    def take(self, audio: Audio) -> None:
+        self.steps += len(audio.payload)
+        self._submit(self._cutter.add(audio))
+
+    def close(self) -> None:
+        self._submit(self._cutter.finish())
+
+    def _submit(self, windows: Iterable[Window]) -> None:
+        for window in windows:
+            self.scorer.submit(self, window)
+        if self._cutter.too_short:
+            self.skipped["segments too short for the model"] = self._cutter.too_short
+
+    def receive(self, window: Window, weighed: Weighed) -> None:
+        self.windows_scored += 1
+        per_frame, (begin, end) = self.scorer.codec.steps_per_frame, window.counted
+        if weighed.robbed:
+            self.robbed_steps += end - begin
+            if not self.scorer.ignores_robbed_bits:
+                self.skipped["robbed bits"] += end - begin
+                return
+        edges = np.arange(0, len(window.payload) + 1, per_frame).clip(begin, end)
+        counted_steps = edges[1:] - edges[:-1]
+        if weighed.flips.any():
+            counted_steps = self._without_flicker(window, weighed.flips, counted_steps)
+        gained = self.evidence.add(window, weighed, counted_steps.astype(np.float32) / per_frame)
+        if self.whole_frames:
+            self.suspects.offer(window, float(gained.max()))
+        if weighed.burst_evidence is not None:
+            for watch in self.watchers:
+                watch(window, weighed.burst_evidence[: window.received // per_frame])
+
+    def _without_flicker(self, window: Window, flips: np.ndarray, counted_steps: np.ndarray) -> np.ndarray:
+        flips = flips * (counted_steps > 0)
+        if flips.any():
+            self.skipped["silence whose lowest bit flickers"] += int(counted_steps[flips > 0].sum())
+        if self.flicker_at is None and flips.sum() >= _SUSPICIOUS_FLIPS:
+            self.flicker_at = window.start + int(np.flatnonzero(flips)[0]) * self.scorer.codec.steps_per_frame
+        return counted_steps * (flips == 0)

@@ -1,0 +1,110 @@
+"""Turns a model's outputs for a batch of windows into evidence for each frame, and says how far to trust it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_steg.checks.model import lowest_bits
+from keras_steg.codecs import Codec
+from keras_steg.presets.config import PresetConfig
+from keras_steg.presets.rates import RATES
+from keras_steg.presets.windowing import Weighting
+
+_PAUSE_SECONDS = 0.3  # further from speech than this, a frame is only background
+# After a gap, a decoder lacks its memory of earlier frames, and some talkers then look like a low rate. So the first
+# coded frames of a window count only as background, where no low rate is sought.
+_COLD_FRAMES = 6
+# Models read a fully used stretch as about this rate, because each changed step also blurs its neighbours.
+_BURST_RATE = int(np.searchsorted(RATES, 0.8))
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """Each array begins with `[windows, frames]`, or with `[frames]` for one window.
+
+    Attributes:
+        likelihood: `[..., families, rates]`: log ratios against a cover, which add up over frames.
+        burst_evidence: `[..., families]`: the log ratio that the whole frame carries bits. None if the model can't say.
+        is_speech: bool.
+        weight: From 0 to 1: how much of the frame's evidence counts as that of speech. The rest is background.
+        flips: See `lowest_bits.flicker`.
+        robbed: bool, one for a whole window. See `lowest_bits.robbed`.
+    """
+
+    likelihood: np.ndarray
+    burst_evidence: np.ndarray | None
+    is_speech: np.ndarray
+    weight: np.ndarray
+    flips: np.ndarray
+    robbed: np.ndarray
+
+    def __getitem__(self, window: int) -> "Weighed":
+        return Weighed(*(None if values is None else values[window] for values in vars(self).values()))  # type: ignore[arg-type]
+
+
+def families_of(config: PresetConfig) -> tuple[str, ...]:
+    """The columns of the evidence. A model that names no family has one, under the name of its only output."""
+    return config.families or ("stego",)
+
+
+def by_rate(evidence: np.ndarray) -> np.ndarray:
+    """From the log ratio e that something carries bits, to `[..., rates]`: that it does so with a chance of r.
+
+    That is log(1 - r + r·exp(e)).
+    """
+    return np.log(1 - RATES + RATES * np.exp(evidence.astype(float))[..., None]).astype(np.float32)
+
+
+def _spread_over_frames(outputs: Mapping[str, np.ndarray], config: PresetConfig, frames: int) -> np.ndarray:
+    """With one score for a whole window, a "rate" is the share of windows that carry something."""
+    limit = config.weighting.odds_limit
+    log_odds = np.stack([outputs[name] for name in families_of(config)], 1).clip(-limit, limit)
+    return np.repeat(by_rate(log_odds)[:, None] / frames, frames, 1)
+
+
+def _speech_weights(logits: np.ndarray, is_speech: np.ndarray, weighting: Weighting, codec: Codec) -> np.ndarray:
+    reach, frames = round(_PAUSE_SECONDS / codec.frame_seconds), np.arange(logits.shape[1])
+    so_far = np.zeros((len(logits), len(frames) + 1), np.int32)
+    np.cumsum(is_speech, 1, out=so_far[:, 1:])
+    near_speech = so_far.take(frames + reach + 1, 1, mode="clip") > so_far.take(frames - reach, 1, mode="clip")
+    weights = np.interp(logits, weighting.speech_logits, (0, weighting.pause, weighting.pause, 1))
+    return (weights * near_speech).astype(np.float32)
+
+
+def weigh(
+    windows: np.ndarray,
+    outputs: Mapping[str, np.ndarray],
+    config: PresetConfig,
+    codec: Codec,
+    silence_discounts: Mapping[str, float],
+) -> Weighed:
+    """Without the output `speech`, every frame counts as speech."""
+    shape = (len(windows), windows.shape[1] // codec.steps_per_frame)
+    scores_frames = "timeline" in outputs
+    likelihood = outputs["timeline"].copy() if scores_frames else _spread_over_frames(outputs, config, shape[1])
+    flips, robbed = np.zeros(shape, np.int16), np.zeros(len(windows), bool)
+    burst_evidence = outputs.get("burst_evidence", likelihood[..., _BURST_RATE])
+    if not codec.step_shape:
+        smoothness = lowest_bits.evidence_of_smoothness(windows, codec)[:, :, None]
+        burst_evidence = burst_evidence + smoothness[..., _BURST_RATE]
+        likelihood += smoothness
+        flips, robbed = lowest_bits.flicker(windows, codec), lowest_bits.robbed(windows)
+    elif scores_frames:
+        silent = codec.silent(windows)
+        for column, family in enumerate(families_of(config)):
+            if discount := silence_discounts.get(family):
+                likelihood[silent, column] = by_rate(likelihood[silent, column, -1] - discount)
+        burst_evidence = likelihood[..., _BURST_RATE]
+
+    is_speech, weight = np.ones(shape, bool), np.ones(shape, np.float32)
+    if "speech" in outputs:
+        logits, weighting = outputs["speech"], config.weighting
+        is_speech = logits > weighting.speech_logits[-1]
+        weight = _speech_weights(logits, is_speech, weighting, codec)
+        # A tone repeats one frame's chance evidence, so it can't speak for a burst.
+        not_a_tone = np.interp(logits, weighting.speech_logits[:2], (0, 1))[..., None]
+        burst_evidence = np.minimum(burst_evidence, burst_evidence * not_a_tone)
+    if codec.step_shape and scores_frames:
+        weight[:, :_COLD_FRAMES] = 0
+    return Weighed(likelihood, burst_evidence if scores_frames else None, is_speech, weight, flips, robbed)

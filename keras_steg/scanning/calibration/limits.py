@@ -1,0 +1,162 @@
+"""The thresholds of whole streams, from what clean pieces score."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from keras_steg.checks.model import statistics
+from keras_steg.checks.model.evidence import Part
+from keras_steg.errors import InputError
+from keras_steg.presets.rates import RATES
+from keras_steg.presets.thresholds import Thresholds
+from keras_steg.scanning.calibration.pieces import PIECE_SECONDS, Piece
+
+# Of a stream's one false-alarm rate. The rest is left to the checks that use no model.
+_SPEECH_SHARE, _BURST_SHARE, _BACKGROUND_SHARE = 0.5, 0.25, 0.05
+_CONFIDENCE, _RESAMPLINGS = 0.95, 400
+_CHANCE_SCORE = 3.0  # no threshold of speech is lower
+_LOWEST_BACKGROUND = 10.0
+_ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+_ALLOWANCE_MARGIN = 2  # a site where every call is noisy has more bias than a mix of conditions shows
+_TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
+_BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
+_FEWEST_WITHOUT_SPEECH = 20  # pieces, to say anything about music and tones
+_TAIL_SHARE = 0.02  # of the pieces, whose bursts show how quickly the chance of stronger ones falls
+
+
+def _high_quantile(scores: Sequence[float] | np.ndarray, rate: float) -> float:
+    """What no more than that share of the scores pass."""
+    return float(np.quantile(scores, 1 - rate, method="higher"))
+
+
+def _safe_quantile(scores: Sequence[float] | np.ndarray, talkers: Sequence[str], rate: float) -> float:
+    """The same in nearly all resamplings of the talkers."""
+    names, of_score = np.unique(talkers, return_inverse=True)
+    random, order = np.random.default_rng(0), np.argsort(scores)[::-1]
+    falling, of_score = np.asarray(scores)[order], of_score[order]
+    quantiles = []
+    for _ in range(_RESAMPLINGS):
+        times_drawn = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
+        so_far = times_drawn[of_score].cumsum()
+        quantiles.append(falling[so_far.searchsorted(rate * so_far[-1], "right")])
+    return float(np.quantile(quantiles, _CONFIDENCE))
+
+
+def _scores(parts: Sequence[Part], clean_rates: Mapping[str, float], allowance: float) -> list[float]:
+    return [
+        max(map(statistics.score, part.less(allowance).swapaxes(0, 1), clean_rates.values()))  # family by family
+        for part in parts
+    ]
+
+
+def _whole_scores(parts: Sequence[Part], clean_rate: float, column: int, allowance: float) -> np.ndarray:
+    """Of all of a part together. What that scores beyond chance would grow with the call."""
+    totals = np.array([part.less(allowance)[:, column].sum(0) for part in parts])
+    return statistics.contrast(totals, clean_rate).max(1)
+
+
+def _talkers_rates(pieces: Sequence[Piece], families: Sequence[str]) -> dict[str, float]:
+    """For each family, the lowest of `RATES` that no talker's best fit exceeds."""
+    by_talker = defaultdict(list)
+    for piece in pieces:
+        by_talker[piece.talker].append(piece)
+    highest = np.zeros(len(families), int)
+    for own in by_talker.values():
+        if sum(piece.spoken_seconds for piece in own) >= _TALKER_SECONDS:
+            total = np.sum([piece.speech.likelihood.sum(0) for piece in own], 0)
+            highest = np.maximum(highest, total.argmax(-1))
+    return dict(zip(families, RATES[np.minimum(highest, len(RATES) - 2)].tolist(), strict=True))
+
+
+def _speech_limits(pieces: Sequence[Piece], families: Sequence[str], rate: float, enough: bool) -> Thresholds:
+    """With too few pieces to show the rate, none of them may pass, and nor may a true likelihood ratio of 1/rate."""
+    parts, talkers = [piece.speech for piece in pieces], [piece.talker for piece in pieces]
+    clean_rates, lowest = _talkers_rates(pieces, families), _CHANCE_SCORE if enough else -np.log(rate)
+
+    def limit(scores: Sequence[float] | np.ndarray) -> float:
+        return max(lowest, _safe_quantile(scores, talkers, rate) if enough else max(scores, default=0))
+
+    def hides_the_bias(allowance: float) -> bool:
+        by_family = [_whole_scores(parts, clean_rates[name], n, allowance) for n, name in enumerate(families)]
+        return limit(np.max(by_family, 0)) <= lowest
+
+    allowance = next(filter(hides_the_bias, _ALLOWANCES), _ALLOWANCES[-1]) if parts else 0.0
+    threshold = round(limit(_scores(parts, clean_rates, allowance)) + 0.01, 2)
+    return Thresholds(float(threshold), rate, clean_rates, allowance=_ALLOWANCE_MARGIN * allowance)
+
+
+def _with_background(thresholds: Thresholds, pieces: Sequence[Piece], rate: float) -> Thresholds:
+    """A steady sound repeats the same chance evidence, which can look like a middling rate however long it lasts."""
+    if sum(not piece.spoken_seconds for piece in pieces) < _FEWEST_WITHOUT_SPEECH:
+        return thresholds
+    parts = [piece.background for piece in pieces if len(piece.background.places)]
+    rates, allowance = {}, 0.0
+    for column, (family, of_speech) in enumerate(thresholds.clean_rates.items()):
+        choices = [(max(tried, of_speech), 0.0) for tried in _BACKGROUND_RATES.tolist()]
+        choices += [(choices[-1][0], tried) for tried in _ALLOWANCES[1:]]
+        for clean_rate, tried in choices:
+            if _high_quantile(_whole_scores(parts, clean_rate, column, tried), rate) <= _CHANCE_SCORE:
+                break
+        rates[family], allowance = clean_rate, max(allowance, tried)
+    threshold = max(_high_quantile(_scores(parts, rates, allowance), rate) + 0.01, _LOWEST_BACKGROUND)
+    return replace(thresholds, background=round(threshold, 2), background_rates=rates, background_allowance=allowance)
+
+
+def _no_bolder_than(earlier: Thresholds, thresholds: Thresholds) -> Thresholds:
+    if earlier.background is None:
+        return thresholds
+    rates = {
+        name: max(rate, thresholds.background_rates.get(name, 0)) for name, rate in earlier.background_rates.items()
+    }
+    return replace(
+        thresholds,
+        background=max(earlier.background, thresholds.background or 0),
+        background_rates=rates,
+        background_allowance=max(earlier.background_allowance, thresholds.background_allowance),
+    )
+
+
+def _with_bursts(thresholds: Thresholds, peaks: Sequence[float], rate: float) -> Thresholds:
+    """Past a high level, the share of clean pieces that pass falls by a factor of e for each mean excess over it.
+
+    That extends the threshold to longer streams, and to a rate that is lower than so few pieces can show.
+    """
+    level = float(np.quantile(peaks, 1 - _TAIL_SHARE))
+    growth = max(float(np.mean([peak - level for peak in peaks if peak >= level])), 1.0)
+    unseen = max(-np.log(rate * len(peaks)), 0)
+    threshold = _high_quantile(peaks, rate) + growth * unseen + 0.01
+    return replace(thresholds, burst=round(float(threshold), 2), burst_growth=round(growth, 2))
+
+
+def stream_thresholds(
+    pieces: Sequence[Piece],
+    families: Sequence[str],
+    false_alarm_rate: float,
+    settle: bool = False,
+    earlier: Thresholds | None = None,
+) -> Thresholds:
+    """Those on the speech, the background and the bursts of a stream. The arguments are as for `calibrate`."""
+    if not 0 < false_alarm_rate < 1:
+        raise InputError(f"the false-alarm rate must be between 0 and 1, not {false_alarm_rate}")
+    spoken = [piece for piece in pieces if len(piece.speech.places)]
+    # No alarm in n trials puts the rate under 3/n, with 95 % confidence.
+    count, needed = len(spoken), int(np.ceil(3 / false_alarm_rate))
+    if count < needed and not settle:
+        minutes = needed * PIECE_SECONDS / 60
+        raise InputError(
+            f"too little audio to show a false-alarm rate of {100 * false_alarm_rate:g} %: that takes {needed} "
+            f"pieces of up to {PIECE_SECONDS} s with speech (about {minutes:.0f} minutes), and there are {count}"
+        )
+    peaks = [piece.burst for piece in pieces if piece.burst is not None]
+    speech_share = _SPEECH_SHARE if peaks else _SPEECH_SHARE + _BURST_SHARE
+    thresholds = _speech_limits(spoken, families, speech_share * false_alarm_rate, enough=count >= needed)
+    thresholds = _with_background(thresholds, pieces, _BACKGROUND_SHARE * false_alarm_rate)
+    if earlier:
+        thresholds = _no_bolder_than(earlier, thresholds)
+    if peaks:
+        thresholds = _with_bursts(thresholds, peaks, _BURST_SHARE * false_alarm_rate)
+    shown = false_alarm_rate if count >= needed else round(3 / max(count, 3), 4)
+    measured_on = {"pieces": count, "talkers": len({piece.talker for piece in spoken})}
+    return replace(thresholds, false_alarm_rate=shown, calibration=measured_on)

@@ -1,0 +1,84 @@
+"""Small experiments that show how a model reads digital silence, robbed bits and known rates of embedding."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from keras_steg.checks.model import statistics
+from keras_steg.checks.model.scoring import Scorer
+from keras_steg.embed import METHODS, Scheme, embed
+from keras_steg.presets.rates import RATES
+from keras_steg.presets.thresholds import KNOWN_RATES
+from keras_steg.scanning.calibration.pieces import PIECE_SECONDS, CleanStream, analyse
+
+_PROBED_STREAMS = 40
+_MOST_SILENT_WINDOWS = 2000
+_SILENCE_QUANTILE = 0.99
+_ROBBED_RATE = int(np.searchsorted(RATES, 0.1))  # one bit in six looks like a little more
+
+
+def silence_discounts(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[str, float]:
+    """A true likelihood ratio has a mean of 1 in covers. This is the log of the highest that digital silence has."""
+    codec, length = scorer.codec, scorer.detector.config.windowing.length
+    if not (codec.step_shape and scorer.scores_frames):
+        return {}
+    segments = (segment for stream in streams for segment in stream.segments)
+    windows = (segment[at : at + length] for segment in segments for at in range(0, len(segment) - length + 1, length))
+    mostly_silent = [window for window in windows if codec.silent(window).mean() >= 0.5]
+    if not mostly_silent:
+        return {}
+    chosen = np.stack(mostly_silent[:: -(-len(mostly_silent) // _MOST_SILENT_WINDOWS)])
+    odds = np.exp(scorer.detector.predict(chosen, details=True)["timeline"][..., -1])
+    mean_odds = odds.mean(1, where=codec.silent(chosen)[..., None])
+    discounts = np.log(np.quantile(mean_odds, _SILENCE_QUANTILE, 0).clip(1))
+    return {family: round(float(discount), 2) for family, discount in zip(scorer.families, discounts, strict=True)}
+
+
+def _of_speech(
+    scorer: Scorer, streams: Sequence[CleanStream], change: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """`[streams, families, rates]`: the likelihood of the speech that some of the streams begin with, once changed."""
+    steps = scorer.codec.steps(PIECE_SECONDS)
+    chosen = streams[:: max(len(streams) // _PROBED_STREAMS, 1)]
+    starts = [(stream, max(stream.segments, key=len)[:steps]) for stream in chosen if stream.segments]
+    analyses = [analyse(scorer, replace(stream, segments=[change(start)])) for stream, start in starts]
+    scorer.flush()
+    parts = [analysis.evidence.blocks().parts()[0] for analysis in analyses]
+    totals = [part.likelihood.sum(0) for part in parts if len(part.places)]
+    return np.reshape(totals, (-1, len(scorer.families), len(RATES)))
+
+
+def ignores_robbed_bits(scorer: Scorer, streams: Sequence[CleanStream]) -> bool:
+    """Whether speech still speaks against embedding once a T1 line has set the lowest bit of every sixth sample."""
+    if scorer.codec.step_shape:
+        return False
+    random = np.random.default_rng(0)
+
+    def rob(samples: np.ndarray) -> np.ndarray:
+        robbed = samples.copy()
+        taken = robbed[random.integers(6) :: 6]
+        taken ^= (taken ^ np.resize(random.integers(0, 2, 4), len(taken)).astype(taken.dtype)) & 1
+        return robbed
+
+    trusting = Scorer(scorer.detector)
+    trusting.ignores_robbed_bits = True
+    totals = _of_speech(trusting, streams, rob)
+    return bool(len(totals) and totals[..., _ROBBED_RATE].sum(0).max() < 0)
+
+
+def apparent_rates(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[str, list[float]]:
+    """For each family whose plain method works on payloads, and whose readings rise with the true rate."""
+    found = {}
+    for column, family in enumerate(scorer.families if scorer.scores_frames else ()):
+        method = METHODS.get(family)
+        if method is None or method.steers or scorer.codec.name not in method.codecs:
+            continue
+        readings = []
+        for rate in KNOWN_RATES:
+            scheme = Scheme(family, rate, codec=scorer.codec.name)
+            totals = _of_speech(scorer, streams, lambda cover, scheme=scheme: embed(cover, scheme).payload)  # type: ignore[misc]
+            readings.append(round(statistics.likeliest_rate(totals[:, column].sum(0)), 3))
+        if np.all(np.diff(readings, prepend=0) > 0):
+            found[family] = readings
+    return found

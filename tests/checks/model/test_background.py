@@ -1,0 +1,86 @@
+"""Music, noise and silence: embedding there is never clean, and innocent sounds are never stego."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from judging import coded, judged, melody, sine
+
+from keras_steg.codecs import CODECS
+from keras_steg.embed import Scheme, embed
+from keras_steg.presets.config import SHIPPED, read_config, write_config
+from keras_steg.presets.thresholds import Thresholds
+
+SOUNDS = {
+    "music": melody(6, sine),
+    "noise": np.random.default_rng(0).normal(0, 100, 48_000),
+    "tone": 3000 * sine(np.arange(48_000) * 425 / 8000),
+    "silence": np.zeros(48_000),
+}
+
+
+def calls(speech, sound, codec, method, rate=1.0):
+    """Five seconds of talk and then the sound: clean, and with embedding in the last five seconds."""
+    audio = np.rint(np.concatenate([speech[:40_000], sound])).astype(np.int16)
+    cover, stego = coded(audio, codec), embed(audio, Scheme(method, rate, codec=codec)).payload
+    start = CODECS[codec].steps(6)
+    return cover, np.concatenate([cover[:start], stego[start:]])
+
+
+@pytest.mark.parametrize("sound", SOUNDS)
+@pytest.mark.parametrize(("codec", "method"), [("g729", "qim"), ("g729", "pitch")])
+def test_full_rate_embedding_is_found_and_placed(speech, sound, codec, method):
+    cover, stego = calls(speech, SOUNDS[sound], codec, method)
+    clean, record = judged(cover, codec), judged(stego, codec)
+    assert clean["verdict"] == "clean" and "s of music, noise or silence" in clean["reason"]
+    assert (record["verdict"], record["method"]) == ("stego", method)
+    assert record["spans"] == [pytest.approx([6, 11], abs=0.5)]
+
+
+@pytest.mark.parametrize("sound", ["music", "silence"])
+@pytest.mark.parametrize(("codec", "method"), [("g729", "qim"), ("g729", "pitch"), ("pcmu", "lsb"), ("pcma", "lsb")])
+def test_embedding_at_a_middling_rate_is_not_clean(speech, sound, codec, method):
+    _, stego = calls(speech, SOUNDS[sound], codec, method, 0.4)
+    assert judged(stego, codec)["verdict"] in ("stego", "inconclusive")
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma", "pcm16"])
+def test_a_few_packets_of_bits_in_digital_silence_raise_a_doubt(speech, codec):
+    call = coded(np.concatenate([speech, np.zeros(16_000)]), codec)
+    assert judged(call, codec)["verdict"] == "clean"
+    call[248_000:248_480] = embed(call[248_000:248_480], Scheme("lsb")).payload
+    record = judged(call, codec)
+    assert record["verdict"] == "inconclusive" and "flickers in the silence at 31.0 s" in record["reason"]
+
+
+def test_a_muted_start_from_another_encoder_is_clean(data):
+    paths = sorted((data / "g729-train-covers/annex-a-float").iterdir())
+    payloads = [CODECS["g729"].from_bytes(path.read_bytes()) for path in paths]
+    muted = [frames for frames in payloads if len(frames) > 900 and CODECS["g729"].silent(frames[20:150]).all()][:10]
+    assert [judged(frames)["verdict"] for frames in muted] == ["clean"] * 10
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma"])
+@pytest.mark.parametrize("level", [150, 800, 6000])
+@pytest.mark.parametrize("wave", [lambda phase: np.sign(phase - 0.5), lambda phase: 2 * phase - 1])
+def test_synthetic_music_is_no_finding(speech, codec, level, wave):
+    call = coded(np.concatenate([speech[:24_000], melody(8, wave, level, level)]), codec)
+    assert judged(call, codec)["verdict"] in ("clean", "inconclusive")
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma", "pcm16"])
+def test_tones_and_an_idle_line_inside_speech_are_no_finding(speech, codec):
+    step, call = {"pcmu": 8, "pcma": 16, "pcm16": 1}[codec], speech[:120_000].astype(float)
+    call[12_000:24_000] = 4000 * np.sin(np.pi * np.arange(12_000) / 4 + 0.3)
+    call[44_000:56_000] = np.arange(12_000) % 160 * 50 - 4000
+    call[76_000:88_000] = np.random.default_rng(0).normal(2.5 * step + (codec == "pcma") * 8, 0.4 * step, 12_000)
+    assert judged(coded(call, codec), codec)["verdict"] in ("clean", "inconclusive")
+
+
+def test_a_preset_without_thresholds_for_it_only_doubts(speech, tmp_path):
+    folder = shutil.copytree(SHIPPED / "g729", tmp_path / "old")
+    config = read_config(folder)
+    write_config(folder, replace(config, thresholds=Thresholds(3.01, 0.005, {"qim": 0.02, "pitch": 0.02})))
+    cover, stego = calls(speech, SOUNDS["music"], "g729", "qim")
+    assert [judged(call, preset=folder)["verdict"] for call in (cover, stego)] == ["clean", "inconclusive"]
