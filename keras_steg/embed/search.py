@@ -84,7 +84,10 @@ def _best(
     messages = (read_message(payload, arrived, scheme) for scheme in candidates)
     for message in messages:
         if message and message.proof is Proof.CHECKSUM:
-            later = filter(None, islice(messages, _TRIES_AFTER_A_CHECKSUM))
+            alike = (scheme for scheme in candidates if scheme.method == message.scheme.method)
+            later = filter(
+                None, (read_message(payload, arrived, one) for one in islice(alike, _TRIES_AFTER_A_CHECKSUM))
+            )
             return next((other for other in later if other.proof is Proof.CHECKSUM_AND_ZEROS), message)
         if message and message.proof > Proof.LENGTH:
             return message

@@ -20,8 +20,12 @@ def code_subframes(
     carriers: np.ndarray,
     bits: np.ndarray,
     in_fractions: bool,
+    pulse_parities: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """P, C, S, GA and GB of every subframe, and the excitation. The `carriers` take `bits` in order."""
+    """P, C, S, GA and GB of every subframe, and the excitation.
+
+    The lags of the `carriers` take `bits` in order. `pulse_parities` has a row for each subframe.
+    """
     codes = np.empty((len(weighted), 5), np.int32)
     excitations = np.concatenate((np.zeros(PAST, np.float32), residual))
     impulse, backward, vector, pulses, rest, y, z, response = np.zeros((8, 2 * SUBFRAME), np.float32)
@@ -56,7 +60,7 @@ def code_subframes(
         add_scaled(x, -pitch_gain, y, rest)
         sharpen(h, lag, sharpening)
         filter_backwards(rest, response, backward)
-        positions, signs = search_pulses(backward, response, phi, pulses, spare)
+        positions, signs = search_pulses(backward, response, pulse_parities[subframe], phi, pulses, spare)
         convolve(pulses, response, z)
         sharpen(pulses, lag, sharpening)
 

@@ -15,7 +15,7 @@ from keras_steg.codecs.g729.analysis_by_synthesis import code_subframes
 from keras_steg.codecs.g729.linear_prediction import analyse, high_pass, subframe_filters
 from keras_steg.codecs.g729.lsf_quantiser import FREE, quantise
 from keras_steg.codecs.g729.open_loop_pitch import open_loop_lags
-from keras_steg.codecs.g729.steering import LsfSteering, PitchSteering
+from keras_steg.codecs.g729.steering import LsfSteering, PitchSteering, PulseSteering
 from keras_steg.codecs.g729.tables import FRAME, LSF_STAGE1, WEIGHTING
 from keras_steg.codecs.g729.weighting import prediction_residual, weighted_filters
 
@@ -54,6 +54,7 @@ def encode_in_full(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequ
     by_kind: dict[type, Any] = {type(one): one for one in steering}
     lsf = by_kind.pop(LsfSteering, None)
     pitch = by_kind.pop(PitchSteering, PitchSteering(np.zeros(count, bool), np.zeros(0), False))
+    pulses = by_kind.pop(PulseSteering, None)
     if by_kind:
         raise ValueError(f"the encoder can't be steered by {next(iter(by_kind)).__name__}")
     if len(pitch.carriers) != count or len(pitch.bits) < pitch.most_bits:
@@ -61,6 +62,9 @@ def encode_in_full(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequ
     wanted, colours = np.full((count, 3), FREE, np.int8), np.zeros((3, len(LSF_STAGE1)), np.int8)
     if lsf:
         wanted[lsf.carriers], colours[:] = lsf.bits, lsf.colours
+    pulse_parities = np.full((count, 8), FREE, np.int8)
+    if pulses:
+        pulse_parities[pulses.carriers] = pulses.bits
 
     speech = high_pass(np.pad(samples, (0, count * FRAME - len(samples))))
     lsf_indices, frequencies = quantise(analyse(speech), colours, wanted)
@@ -74,6 +78,7 @@ def encode_in_full(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequ
         pitch.carriers,
         pitch.bits.astype(np.int8),
         pitch.in_fractions,
+        pulse_parities.reshape(-1, 4),
     )
     first, second = codes[0::2], codes[1::2]
     parity = layout.PARITY_OF_P1[first[:, :1]]

@@ -4,9 +4,11 @@ import numpy as np
 
 from keras_steg.codecs.g729.kernel import inner_kernel
 from keras_steg.codecs.g729.lanes import add_scaled
+from keras_steg.codecs.g729.lsf_quantiser import FREE
 from keras_steg.codecs.g729.tables import SUBFRAME
 
 _STEP = 5
+_Four = tuple[int, int, int, int]
 
 
 @inner_kernel
@@ -26,9 +28,9 @@ def _response_correlations(response: np.ndarray, phi: np.ndarray, mirrored: np.n
 
 
 @inner_kernel
-def _two_strongest(strength: np.ndarray, track: int) -> tuple[int, int]:
-    best, second = (track, track + _STEP) if strength[track] >= strength[track + _STEP] else (track + _STEP, track)
-    for m in range(track + 2 * _STEP, SUBFRAME, _STEP):
+def _two_strongest(strength: np.ndarray, first: int, stride: int) -> tuple[int, int]:
+    best, second = (first, first + stride) if strength[first] >= strength[first + stride] else (first + stride, first)
+    for m in range(first + 2 * stride, SUBFRAME, stride):
         if strength[m] > strength[best]:
             best, second = m, best
         elif strength[m] > strength[second]:
@@ -38,13 +40,16 @@ def _two_strongest(strength: np.ndarray, track: int) -> tuple[int, int]:
 
 @inner_kernel
 def _descend(
-    strength: np.ndarray, sign: np.ndarray, phi: np.ndarray, tracks: tuple[int, int, int, int], added: np.ndarray
-) -> tuple[float, tuple[int, int, int, int]]:
-    """Place two pulses, then the other two given those. Returns eq. 53 and the positions."""
+    strength: np.ndarray, sign: np.ndarray, phi: np.ndarray, firsts: _Four, stride: int, added: np.ndarray
+) -> tuple[float, _Four]:
+    """Place two pulses, then the other two given those. Returns eq. 53 and the positions.
+
+    Each pulse tries the positions from its entry in `firsts` on, `stride` apart.
+    """
     two = np.float32(2)
-    best, a, b, pair_energy = np.float32(-1), tracks[0], tracks[1], np.float32(1)
-    for i in _two_strongest(strength, tracks[0]):
-        for j in range(tracks[1], SUBFRAME, _STEP):
+    best, a, b, pair_energy = np.float32(-1), firsts[0], firsts[1], np.float32(1)
+    for i in _two_strongest(strength, firsts[0], stride):
+        for j in range(firsts[1], SUBFRAME, stride):
             energy = phi[i, i] + phi[j, j] + two * sign[i] * sign[j] * phi[i, j]
             merit = (strength[i] + strength[j]) ** 2 / energy
             if merit > best:
@@ -52,30 +57,51 @@ def _descend(
 
     for m in range(SUBFRAME):
         added[m] = phi[m, m] + two * sign[m] * (sign[a] * phi[a, m] + sign[b] * phi[b, m])
-    best, c, d = np.float32(-1), tracks[2], tracks[3]
-    for step in range(SUBFRAME // _STEP):
-        i = np.uint64(tracks[2] + _STEP * step)
+    best, c, d = np.float32(-1), firsts[2], firsts[3]
+    for step in range(SUBFRAME // stride):
+        i = np.uint64(firsts[2] + stride * step)
         correlation, energy, cross = strength[a] + strength[b] + strength[i], pair_energy + added[i], two * sign[i]
-        for other in range(SUBFRAME // _STEP):
-            k = np.uint64(tracks[3] + _STEP * other)
+        for other in range(SUBFRAME // stride):
+            k = np.uint64(firsts[3] + stride * other)
             merit = (correlation + strength[k]) ** 2 / (energy + added[k] + cross * sign[k] * phi[i, k])
             if merit > best:
-                best, c, d = merit, tracks[2] + _STEP * step, tracks[3] + _STEP * other
+                best, c, d = merit, firsts[2] + stride * step, firsts[3] + stride * other
     return float(best), (a, b, c, d)
 
 
 @inner_kernel
+def _first_position(track: int, parities: np.ndarray) -> int:
+    """The fourth pulse has two tracks, 3 and 4."""
+    return track + _STEP * (parities[min(track, 3)] == 1)
+
+
+@inner_kernel
 def search_pulses(
-    backward: np.ndarray, response: np.ndarray, phi: np.ndarray, pulses: np.ndarray, spare: np.ndarray
+    backward: np.ndarray,
+    response: np.ndarray,
+    parities: np.ndarray,
+    phi: np.ndarray,
+    pulses: np.ndarray,
+    spare: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill `pulses` with the best vector found, and return C and S (eq. 62 and 61)."""
+    """Fill `pulses` with the best vector found, and return C and S (eq. 62 and 61).
+
+    `parities` holds, for each pulse, whether its step along its track must be even (0) or odd (1), or else is all FREE.
+    """
     strength, sign, scratch = spare, spare[SUBFRAME:], spare[2 * SUBFRAME :]
     _response_correlations(response, phi, scratch)
     for n in range(SUBFRAME):
         strength[n], sign[n], pulses[n] = abs(backward[n]), 1 if backward[n] >= 0 else -1, 0
     best, positions = -2.0, (0, 1, 2, 3)
-    for tracks in ((2, 3, 0, 1), (3, 0, 1, 2), (2, 4, 0, 1), (4, 0, 1, 2)):
-        merit, found = _descend(strength, sign, phi, tracks, scratch)
+    stride = _STEP if parities[0] == FREE else 2 * _STEP
+    for a, b, c, d in ((2, 3, 0, 1), (3, 0, 1, 2), (2, 4, 0, 1), (4, 0, 1, 2)):
+        firsts = (
+            _first_position(a, parities),
+            _first_position(b, parities),
+            _first_position(c, parities),
+            _first_position(d, parities),
+        )
+        merit, found = _descend(strength, sign, phi, firsts, stride, scratch)
         if merit > best:
             best, positions = merit, found
 

@@ -22,3 +22,11 @@ class PitchSteering:
     def most_bits(self) -> int:
         """That the search may take."""
         return int(self.carriers.sum()) * (4 if self.in_fractions else 2)
+
+
+@dataclass(frozen=True)
+class PulseSteering:
+    carriers: np.ndarray  # bool [frames]
+    bits: (
+        np.ndarray
+    )  # [carriers, 8]: for each subframe's four pulses, the parity that its step along its track must have
