@@ -21,7 +21,6 @@ from keras_steg.errors import InputError
 
 _MOST_DECIMALS = 6  # of a rate that can be found
 _MOST_STEPS_READ, _FEWEST_TRIES, _MOST_TRIES = 3 * 10**8, 30, 3000  # bound the time that a wrong key takes
-_TRIES_AFTER_A_CHECKSUM = 100  # for the sender's own rate, when one near it gave the message
 _MOST_LOST_AT_START_SECONDS = 0.06
 
 
@@ -84,10 +83,9 @@ def _best(
     messages = (read_message(payload, arrived, scheme) for scheme in candidates)
     for message in messages:
         if message and message.proof is Proof.CHECKSUM:
-            alike = (scheme for scheme in candidates if scheme.method == message.scheme.method)
-            later = filter(
-                None, (read_message(payload, arrived, one) for one in islice(alike, _TRIES_AFTER_A_CHECKSUM))
-            )
+            # Perhaps the sender's own rate is only near this one.
+            alike = islice(_candidates(payload, arrived, [message.scheme]), tries if rate is None else 0)
+            later = filter(None, (read_message(payload, arrived, scheme) for scheme in alike))
             return next((other for other in later if other.proof is Proof.CHECKSUM_AND_ZEROS), message)
         if message and message.proof > Proof.LENGTH:
             return message
