@@ -32,6 +32,7 @@ class WindowParser:
             "evidence": np.stack([self._in_family[family] for family in families], 1),
             "variant_evidence": in_variants(manifest["method"], families),
         }
+        # The places where a window can start are numbered through all clips of a class.
         positions = np.maximum(manifest["length"].to_numpy() - steps + 1, 0)
         self._ends = [np.cumsum(positions * (manifest["label"].to_numpy() == label)) for label in (0, 1)]
         self._positions = positions
@@ -42,13 +43,16 @@ class WindowParser:
     def batch(
         self, size: int, random: np.random.Generator, targets: Sequence[str] = ("stego",)
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """`size` windows, and float32 labels for each of the `targets`."""
+        # The stego windows are spread evenly, so that every batch has its share of them.
         labels = np.diff(np.floor(np.arange(size + 1) * self.stego_share))
         rows, starts = np.empty(size, int), np.empty(size, int)
         for label, ends in enumerate(self._ends):
             drawn = random.integers(ends[-1], size=(labels == label).sum())
             row = np.searchsorted(ends, drawn, side="right")
             rows[labels == label] = row
-            starts[labels == label] = self._offsets[row] + drawn - ends[row] + self._positions[row]
+            within_clip = drawn - (ends[row] - self._positions[row])
+            starts[labels == label] = self._offsets[row] + within_clip
         places = starts[:, None] + np.arange(self.steps)
         windows = self.clips.payload.take(places, axis=0)
         if (damaged := self.clips.codec.damaged(windows)).any():

@@ -20,19 +20,25 @@ class Variants:
         self.shares = self._belongs.mean(0)  # of the variants, by family
 
     def _members(self, x: Tensor) -> np.ndarray:
+        """A matrix of zeros and ones that adds up the numbers of each family's variants, as `x` has them."""
         return np.kron(self._belongs, np.eye(x.shape[-1] // len(self._belongs)))
 
     def join(self, log_ratios: Tensor) -> Tensor:
+        """A family's likelihood ratio is the mean of its variants'."""
         members = self._members(log_ratios)
-        return log_sum_exp(column(log_ratios) + constant(np.where(members, -np.log(members.sum(0)), _NEVER)), -2)
+        log_chances = np.where(members, -np.log(members.sum(0)), _NEVER)
+        return log_sum_exp(column(log_ratios) + constant(log_chances), -2)
 
     def join_timelines(self, timelines: Tensor, sums: Tensor, frame_shares: Tensor) -> tuple[Tensor, Tensor]:
         """Timelines that add up to the joined `sums`, and those.
 
-        Each variant weighs as much as the whole window believes in it, and the frames share the cost of that choice.
+        One variant holds for the whole window, so frames can't be joined one by one. Instead each variant's timeline
+        weighs as much as the window believes in it. That mix adds up to more than the joined sum, as it doesn't pay
+        for having picked the variant after seeing the data. The frames share that cost.
         """
         members, joined = self._members(sums), self.join(sums)
         belief = ops.exp(sums - project(joined, members.T))
-        belief /= project(belief, members @ members.T)
-        cost = ops.expand_dims(project(belief * sums, members) - joined, 1)
-        return project(timelines * ops.expand_dims(belief, 1), members) - frame_shares * cost, joined
+        belief /= project(belief, members @ members.T)  # so that it adds up to 1 in each family
+        mixed = project(timelines * ops.expand_dims(belief, 1), members)
+        cost = project(belief * sums, members) - joined
+        return mixed - frame_shares * ops.expand_dims(cost, 1), joined

@@ -18,6 +18,8 @@ from keras_steg.presets.config import read_config, write_config
 from keras_steg.presets.migration import _ARGUMENTS
 from keras_steg.presets.windowing import Weighting, Windowing
 from keras_steg.training.preset import load_model
+from keras_steg.training.run import train
+from keras_steg.training.settings import Settings
 
 STORED = ROOT / "tests/stored"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
@@ -68,3 +70,13 @@ def test_a_new_family_changes_no_stored_preset(request):
         EXPECTED["scores"], abs=1e-3
     )
     assert Detector.from_preset(STORED / "preset-1").config.families == ("qim", "pitch")
+
+
+def test_an_svm_baseline_of_format_1_gets_its_families_from_its_arrays(dataset, tmp_path):
+    clips = Clips.from_dataset(dataset)
+    preset = train(Settings("ensemble", batch_size=20), clips, clips, tmp_path)
+    config, stored = read_config(preset), json.loads((preset / "config.json").read_bytes())
+    kept = json.loads((STORED / "preset-1/config.json").read_bytes())
+    (preset / "config.json").write_text(json.dumps({key: stored[key] for key in kept} | {"format_version": 1}))
+    assert read_config(preset).families == config.families == ("qim", "pitch")
+    assert read_config(preset).outputs == config.outputs

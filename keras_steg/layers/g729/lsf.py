@@ -24,8 +24,10 @@ class DecodeLsf(keras.layers.Layer):
 
     def call(self, fields: Tensor) -> Tensor:
         output = gather(constant(tables.LSF_STAGE1), field(fields, "L1")) + _second_stage(fields)
+        # Neighbours that lie closer than the least gap are each moved away by half of what is missing.
         differences = np.diff(_IDENTITY)
         output += project(ops.relu(0.0012 - project(output, differences)), differences.T / 2)
+        # The frequencies are a weighted sum of this output and the last four, and L0 picks the weights.
         mode = field(fields, "L0")
         lsf = gather(constant(tables.LSF_PREDICTOR_REST), mode) * output
         for back in range(4):
@@ -59,9 +61,11 @@ class LsfFeatures(keras.layers.Layer):
         """
         codebook = tables.LSF_STAGE1 - tables.LSF_STAGE1.mean(0)  # centred, so that rounding costs less
         vector = gather(constant(codebook), index) + second_stage
+        # Half of |v - c|² is |c|²/2 - v·c, apart from |v|²/2, which is left out of every distance alike.
         half_distances = constant(np.square(codebook).sum(1) / 2) - project(vector, codebook.T)
         own_distance = ops.sum(ops.square(second_stage) - ops.square(vector), -1, keepdims=True) / 2
-        excluded = np.eye(len(codebook)), np.arange(len(codebook))[:, None] != NEIGHBOURS[0]
-        penalties = (ops.cast(gather(kind.astype(np.uint8), index), "float32") for kind in excluded)
+        # A penalty of 1 keeps a codeword out of the minimum.
+        itself, not_turned_into_it = np.eye(len(codebook)), np.arange(len(codebook))[:, None] != NEIGHBOURS[0]
+        penalties = (ops.cast(gather(kind.astype(np.uint8), index), "float32") for kind in (itself, not_turned_into_it))
         nearest = [ops.min(half_distances + penalty, -1, keepdims=True) for penalty in penalties]
         return squash(60 * ops.minimum(ops.concatenate(nearest, -1) - own_distance, 0.3)) - 1
