@@ -203,6 +203,14 @@ def in_comfort_noise(random: Random, speech: np.ndarray) -> Sample:
     return Sample(".pcap", call(payloads, "pcmu", lambda number: {"kind": 13} if number in quiet else {}), hidden)
 
 
+def chat(random: Random, speech: np.ndarray) -> Sample:
+    """Lines of text in the lowest bit, each from wherever it was typed."""
+    codes, lines = CODECS["pcma"].encode(speech).copy(), [message(random, 70) for _ in range(5)]
+    for start, line in zip(range(0, 75_000, 15_000), lines, strict=True):
+        write_bits(codes, np.arange(start + random.integers(9000), len(codes)), b"\0" + line + b"\0", (0,))
+    return Sample(".pcap", call([row.tobytes() for row in codes.reshape(-1, 160)], "pcma"), b"".join(lines))
+
+
 def tunnelled(codec: str, source: str = "10.8.0.1", target: str = "10.8.0.2") -> Maker:
     """An IP packet with a random body over the start of every 40th payload, after a header of the tool's own."""
 
@@ -292,6 +300,7 @@ HIDING: dict[str, Maker] = {
     "file: 60 bytes spread evenly": spread_over_the_file(60),
     "file: 900 bytes spread evenly, Russian": spread_over_the_file(900, "russian"),
     "file: text after the end": appended("english"),
+    "file: a short line after the end": appended(lambda random: message(random, 24)),
     "file: ZIP after the end": appended(archive),
     "file: gzip after the end": appended(lambda random: gzip.compress(message(random, 500), mtime=0)),
     "file: ciphertext after the end": appended(lambda random: random.bytes(400), readable=False),
@@ -312,6 +321,7 @@ HIDING: dict[str, Maker] = {
     "payload: last bit of G.729": in_payloads("g729", (0,), columns=slice(-1, None), size=60),
     "payload: last byte of each G.729 frame": in_payloads("g729", columns=slice(9, None, 10)),
     "payload: lowest bit of the first 8 bytes": in_payloads("pcmu", (0,), columns=slice(8)),
+    "payload: five lines of chat": chat,
     "payload: comfort noise": in_comfort_noise,
     "payload: IPv4 over A-law": tunnelled("pcma"),
     "payload: IPv6 over G.722": tunnelled("g722", "fd12:3456::1", "fd12:3456::2"),

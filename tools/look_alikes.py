@@ -165,6 +165,20 @@ def _tagged(random: Random, speech: np.ndarray) -> Sample:
     return Sample(".wav", content[:4] + struct.pack("<I", len(content) - 8) + content[8:])
 
 
+def _file_as_payload(random: Random, speech: np.ndarray) -> Sample:
+    content = wav(speech, subtype="ULAW")
+    content = (
+        content[:38]
+        + b"LIST"
+        + struct.pack("<I", 92)
+        + b"INFOICMT"
+        + struct.pack("<I", 80)
+        + message(random, 80)
+        + content[38:]
+    )
+    return Sample(".pcap", call([content[at : at + 160] for at in range(0, 80_000, 160)], "pcmu"))
+
+
 INNOCENT: dict[str, Maker] = {
     "WebRTC's extensions": _call("opus", _webrtc, srtp=True),
     "WebRTC's extensions, in the clear": _call("pcmu", _webrtc),
@@ -220,5 +234,6 @@ INNOCENT: dict[str, Maker] = {
     "tones, 16 bits": _sound("PCM_16", _tones),
     "a modem": _sound("pcma", _modem),
     "tags with text and a picture": _tagged,
+    "a file with tags, sent as the payload": _file_as_payload,
     "padding after a file": lambda random, speech: Sample(".wav", wav(speech) + bytes(3000)),
 }

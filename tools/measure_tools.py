@@ -149,15 +149,14 @@ CODINGS = {
 
 
 def watch_margins() -> list[float]:
-    """From now on, the list gets the margin in bits of every run that is judged. One of 0 or more is a finding."""
-    margins, judge = [], text.judge
+    """From now on, the list gets the margin in bits of every passage that is judged. One of 0 or more is a finding."""
+    margins, margin = [], text.margin
 
-    def watched(spelt: np.ndarray, start: int, end: int, waveform: bool) -> tuple[text.Passage, float]:
-        passage, margin = judge(spelt, start, end, waveform)
-        margins.append(margin)
-        return passage, margin
+    def watched(passage: np.ndarray, waveform: bool) -> float:
+        margins.append(margin(passage, waveform))
+        return margins[-1]
 
-    text.judge = watched
+    text.margin = watched  # type: ignore[assignment]
     return margins
 
 

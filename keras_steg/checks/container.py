@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from keras_steg.checks.check import Check, Context, Finding, Outcome, Reading, register_check
-from keras_steg.checks.content import plans, randomness
+from keras_steg.checks.content import plans, randomness, text
 from keras_steg.checks.content.random_data import KIND
 from keras_steg.checks.content.trail import RECOVERED_BYTES, Rows, Trail, Window
 from keras_steg.formats.events import Note, Stored, Stream
@@ -14,6 +14,7 @@ _WINDOW = Window(new_bytes=2**20, new_packets=2**12, kept_bytes=2**12, kept_pack
 _WHERE = "the bytes outside the samples and tags"
 _FEWEST_NOTED, _FEWEST_RANDOM = 16, 128  # bytes
 _TESTED_BYTES = 2**16
+_SCORE = 50.0  # no model gives it
 
 
 def _filled(data: np.ndarray) -> int:
@@ -29,7 +30,7 @@ class Container(Check):
 
     def __init__(self, stream: Stream, context: Context) -> None:
         super().__init__(stream, context)
-        self._trail = Trail(lambda _: plans.PLAIN, _WINDOW, context.recovering, by_packet=False)
+        self._trail = Trail(plans.PLAIN, _WINDOW, context.recovering, by_packet=False)
         self._kept = bytearray()
         self._offset: int | None = None
         self._size = self._filled = 0
@@ -53,6 +54,11 @@ class Container(Check):
     def close(self) -> None:
         self._trail.close()
 
+    def _is_printable(self) -> bool:
+        """No sound belongs here, so a text that is too short for the search will do, if it is all that there is."""
+        data = np.frombuffer(bytes(self._kept[:_TESTED_BYTES]).strip(b"\0"), np.uint8)
+        return any(end - start >= 0.9 * len(data) for start, end, _, _ in text.passages(data, _FEWEST_NOTED))
+
     def _holds_random_bytes(self) -> bool:
         data = np.frombuffer(bytes(self._kept[:_TESTED_BYTES]), np.uint8)
         chosen = randomness.random_blocks(data)
@@ -68,9 +74,12 @@ class Container(Check):
             whole = (Reading(bytes(self._kept), "bytes", where),) if self.context.recovering else ()
             readings = tuple(reading for finding in findings for reading in finding.readings) + whole
             return Outcome((replace(findings[0], spans=(), size=self._size, readings=readings),))
+        if self._is_printable():
+            reading = Reading(bytes(self._kept), "text", where)
+            return Outcome((Finding("container", _SCORE, (), f"text in {where}", None, self._size, None, (reading,)),))
         if self._holds_random_bytes():
             readings = (Reading(bytes(self._kept), KIND, where),) if self.context.recovering else ()
             detail = f"encrypted or compressed data in {where}"
-            return Outcome((Finding("container", 64.0, (), detail, None, self._size, None, readings),))
+            return Outcome((Finding("container", _SCORE, (), detail, None, self._size, None, readings),))
         detail = f"{self._size} bytes from offset {self._offset} on are neither samples nor a known tag"
         return Outcome(notes=(Note("unknown-bytes", detail),))

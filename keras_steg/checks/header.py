@@ -75,7 +75,7 @@ class Header(PacketCheck):
     def _read(self, name: str, table: np.ndarray, values: np.ndarray) -> None:
         if name not in self._bit_trails:
             plan = plans.ONE_BIT if name == _MARKER else plans.LOW_BITS
-            self._bit_trails[name] = Trail(lambda _: plan, self.window, self.context.recovering, by_packet=True)
+            self._bit_trails[name] = Trail(plan, self.window, self.context.recovering, by_packet=True)
         self._bit_trails[name].add(self.rows(table, values.astype(np.uint8), np.ones(len(table), int)))
 
     def _take_markers(self, batch: Arrived) -> None:
@@ -92,7 +92,7 @@ class Header(PacketCheck):
         for block in np.array_split(steady, max(len(steady) // _MARKER_BLOCK, 1)):
             if len(block) >= _MARKER_BLOCK and _is_coin(block["marker"]):
                 self._random_markers = self._random_markers or RandomData(self.context.recovering)
-                self._random_markers.add(self.rows(block, np.packbits(block["marker"]), block["marker"]))
+                self._random_markers.add(self.rows(block, np.packbits(block["marker"]), np.zeros(len(block))))
 
     def _take_timestamps(self, table: np.ndarray) -> None:
         """Clocks jitter, so only meaning counts here."""

@@ -48,10 +48,15 @@ class MeaningInPayloads(PacketCheck):
                     self._trails[name] = Trail(self._plan, self.window, self.context.recovering, by_packet=True)
                 self._trails[name].add(self.rows(packets.table, packets.payload_bytes(), packets.table["captured"]))
 
-    def _plan(self, carrier: Carrier) -> Plan:
+    def _plan(self, carrier: Carrier, window: int) -> Plan:
         if self.context.recovering:
             return plans.PAYLOADS_IN_FULL
-        return plans.BRIEF if len(carrier.sizes) < _FEW_PACKETS and not carrier.origin else plans.PAYLOADS
+        if len(carrier.sizes) < _FEW_PACKETS and not window:
+            return plans.BRIEF
+        codec = CODECS.get(self.stream.codec or "")
+        is_samples = codec is not None and not codec.step_shape
+        depth = plans.Depth.of_window(window, thorough=not is_samples)
+        return plans.LIKELIEST if depth is plans.Depth.LIKELIEST else plans.PAYLOADS
 
     def close(self) -> None:
         super().close()
@@ -92,9 +97,9 @@ class MeaningInFiles(Check):
         self._trail.add(Rows(np.frombuffer(stored.data, np.uint8), sizes, seconds, np.zeros_like(sizes)))
         self._size += len(stored.data)
 
-    def _plan(self, carrier: Carrier) -> Plan:
-        layout = self._layout
-        return plans.for_samples(layout.sample_bytes, layout.channels, layout.big_endian, not carrier.origin)
+    def _plan(self, carrier: Carrier, window: int) -> Plan:
+        layout, depth = self._layout, plans.Depth.of_window(window, thorough=self.context.recovering)
+        return plans.for_samples(layout.sample_bytes, layout.channels, layout.big_endian, depth)
 
     def close(self) -> None:
         self._trail.close()

@@ -70,8 +70,12 @@ class Payload(PacketCheck):
         if not size or np.count_nonzero(chosen) < _FEWEST_PACKETS:
             return
         packets = batch.packets if chosen.all() else batch.packets[chosen]
-        payloads = packets.payload_bytes().reshape(len(packets), size)
+        screened = packets[:: max(len(packets) // _FEWEST_FOR_COLUMNS, 1)]
         has_columns = not codec.step_shape and len(packets) >= _FEWEST_FOR_COLUMNS
+        has_columns = has_columns and foreign.may_have_random_columns(screened.payload_bytes().reshape(-1, size))
+        if not has_columns and not has_suspects:
+            return
+        payloads = packets.payload_bytes().reshape(len(packets), size)
         if has_columns and (columns := foreign.random_columns(payloads)) is not None:
             self._count("within", self._rows(packets.table, payloads[:, columns]))
         elif self.looks_encrypted and randomness.is_random(payloads[:: len(payloads) // 64 + 1].ravel()):
@@ -117,7 +121,7 @@ class Payload(PacketCheck):
             )
         )
         if codec.step_shape:  # too short to hold a readable message each
-            self._joined = self._joined or Trail(lambda _: plans.PLAIN, self.window, self.context.recovering, True)
+            self._joined = self._joined or Trail(plans.PLAIN, self.window, self.context.recovering, True)
             self._joined.add(self._rows(table[suspect], frames[suspect]))
 
     def _weigh(self, newest: _Suspects) -> None:

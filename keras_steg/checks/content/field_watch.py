@@ -56,7 +56,7 @@ class FieldWatch:
     def __init__(self, first: Values, window: Window, recovering: bool) -> None:
         self._name, self._fewest, self._clock_bytes = first.name, first.fewest, first.clock_bytes
         self.may_be_ciphertext = False
-        self._trail = Trail(lambda _: plans.FIELD_BYTES, window, recovering, by_packet=True)
+        self._trail = Trail(plans.FIELD_BYTES, window, recovering, by_packet=True)
         self._random = RandomData(recovering)
         self._different: set[bytes] = set()
         self._count = 0

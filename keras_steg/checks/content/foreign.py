@@ -12,8 +12,7 @@ from keras_steg.codecs import Codec
 
 _CHANCE_OF_A_BREAK = 1e-3  # that ciphertext passes the codec's checks for long enough to end a stretch
 # Chi-square of a column's 16 counts, which has 15 degrees of freedom: uniform bytes exceed 45 once in 14,000 times.
-_FLAT, _UNEVEN = 45, 100
-_SCREENED_PACKETS = 96
+_FLAT, _UNEVEN = 45, 65
 _FEWEST_UNEVEN_COLUMNS = 4
 _COLUMN_NATS = 40.0
 _NOISY_VARIETY = 45  # different bytes in 64; speech has about 35, and random bytes 57
@@ -35,15 +34,16 @@ def _surprise(counts: np.ndarray) -> np.ndarray:
     return -np.log(16 * (counts + 0.5) / (counts.sum(-1, keepdims=True) + 8))
 
 
+def may_have_random_columns(payloads: np.ndarray) -> bool:
+    """A cheap test, for about a hundred packets."""
+    return bool(_unevenness(_counts(payloads >> 4)).min() < 2 / 3 * _FLAT)
+
+
 def random_columns(payloads: np.ndarray) -> np.ndarray | None:
     """bool `[bytes]`: the places that are random in every packet, if others are not.
 
     A sample's place in its packet makes no difference to it, and SRTP encrypts all places. So neither gives this.
     """
-    screened = payloads[:: max(len(payloads) // _SCREENED_PACKETS, 1)]
-    unevenness = _unevenness(_counts(screened >> 4))
-    if unevenness.min() > 2 / 3 * _FLAT:
-        return None
     counts = _counts(payloads >> 4)
     unevenness = _unevenness(counts)
     flat, uneven = unevenness < _FLAT, unevenness > _UNEVEN

@@ -1,11 +1,14 @@
-"""Tells a message's exact bytes from a length that its sender put before it."""
+"""What the bytes before a text say about it: its exact length, or that it is only an audio file's tag."""
 
+import re
 from collections.abc import Iterator
 
 # For a length of so many bytes: how far the text's edges may lie from where it says, because the carrier's own bytes
 # or the length's were printable. A short length agrees by chance more easily.
 _SLACKS = {8: 8, 4: 8, 2: 2}
 _LONGEST_NAME = 64
+_TAGS = re.compile(rb"LIST..\0\0INFO|OpusTags|ID3[\2-\4]\0.\0\0|\.snd\0\0", re.DOTALL)
+_TAG_BYTES = 512
 
 
 def _layouts(data: bytes, start: int, slack: int) -> Iterator[tuple[int, int]]:
@@ -35,3 +38,8 @@ def framed(data: bytes, start: int, end: int) -> tuple[int, int] | None:
                     if abs(last - end) <= slack and first < last <= len(data) and _is_text(data[first:last]):
                         return first, last
     return None
+
+
+def is_tag(data: bytes, start: int) -> bool:
+    """Test tools and simple players send a whole audio file as the payload, with its title and comments."""
+    return bool(_TAGS.search(data, max(start - _TAG_BYTES, 0), start + 16))

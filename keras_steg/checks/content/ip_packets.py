@@ -11,6 +11,8 @@ KIND = "ip packets"
 LONGEST = 1500
 _ICMP, _TCP, _UDP, _GRE, _ESP, _ICMP6 = 1, 6, 17, 47, 50, 58
 _MOST_TRIED = 20_000  # in one lane and window
+# By an IPv6 address's first byte: it is global, private, link-local or multicast.
+_IS_ROUTABLE = np.isin(np.arange(256), [*range(0x20, 0x40), *range(0xFC, 0x100)])
 
 # For the screen of bit planes: a pattern, and what its bytes 6 to 9 may be in a packet fresh from its sender.
 # In version 4 they are the flags, the hop limit and the protocol; in 6, the protocol, the hop limit and a prefix.
@@ -57,16 +59,11 @@ def _packet_at(data: bytes, start: int) -> IpPacket | None:
         known = known and header[8] > 0 and 0 < addresses[0] < 224 and addresses[4] > 0
     else:
         size, length, protocol, addresses = 40, 40 + int.from_bytes(header[4:6]), header[6], header[8:40]
-        known, proofs = len(addresses) == 32 and all(_is_routable(addresses[at]) for at in (0, 16)), 0
+        known, proofs = len(addresses) == 32, 0
     if not known or not size + 8 <= length <= LONGEST or len(set(addresses)) < 3:
         return None
     proofs += _transport_proofs(protocol, addresses, data[start + size : start + length], length - size)
     return IpPacket(start, start + length, addresses, proofs) if proofs else None
-
-
-def _is_routable(first_byte: int) -> bool:
-    """Of an IPv6 address: global, private, link-local or multicast."""
-    return 0x20 <= first_byte < 0x40 or first_byte >= 0xFC
 
 
 def _possible_starts(spelt: np.ndarray) -> np.ndarray:
@@ -82,7 +79,9 @@ def _possible_starts(spelt: np.ndarray) -> np.ndarray:
     version_6 = (byte(0) & 0xF0 == 0x60) & (byte(4) <= most)
     version_6 &= (byte(6) == _UDP) | (byte(6) == _TCP) | (byte(6) == _ICMP6)
     starts = np.flatnonzero(version_4 | version_6)
-    return starts[(spelt[starts] != 0x45) | (spelt[starts + 6] & 0xBF == 0)][:_MOST_TRIED]  # not a fragment
+    is_whole = byte(6)[starts] & 0xBF == 0  # not a fragment
+    has_addresses = _IS_ROUTABLE[byte(8)[starts]] & _IS_ROUTABLE[byte(24)[starts]]
+    return starts[np.where(spelt[starts] == 0x45, is_whole, has_addresses)][:_MOST_TRIED]
 
 
 def ip_packets(spelt: np.ndarray) -> Iterator[IpPacket]:

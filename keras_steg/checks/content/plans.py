@@ -1,12 +1,30 @@
 """Which rules are tried on which carriers. A scan of captures tries the likely ones, to keep up with the traffic."""
 
+from enum import Enum, auto
+from functools import cache
+
 from keras_steg.checks.content.rules import BY_PACKET, Rule
 from keras_steg.checks.content.search import Plan
 from keras_steg.checks.content.strides import Reach
 
+_FULL_WINDOW_EVERY = 5
 _NEAR = Reach(byte_strides=32, bit_strides=32, planes=(0,), pitch=96)
 _FAR = Reach(64, 64, planes=(0, 1, 2, 3), pitch=32, other_scripts=True, proposals=16)
 _FARTHEST = _FAR._replace(byte_strides=1024, bit_strides=256, pitch=48, anchored_strides=2**15)
+
+
+class Depth(Enum):
+    """How closely a window of samples is searched. They have so many bytes that a scan tries most rules seldom."""
+
+    FIRST = auto()
+    FULL = auto()
+    LIKELIEST = auto()
+
+    @classmethod
+    def of_window(cls, number: int, thorough: bool) -> "Depth":
+        if number == 0:
+            return cls.FIRST
+        return cls.FULL if thorough or number % _FULL_WINDOW_EVERY == 0 else cls.LIKELIEST
 
 
 def _low_bits(places: Rule, counts: range | tuple[int, ...], plane: int = 0) -> list[Rule]:
@@ -37,6 +55,10 @@ _AT_EDGES += [rule for edge in _edges((2, 4, 8, 16)) for rule in _planes(edge, 1
 # For a few packets, where the cost of each step counts and most rules have no room for a message.
 BRIEF = Plan((Rule(), Rule(bits=1)), signatures=False)
 PAYLOADS = Plan((*_usual(Rule(), planes=4), *_AT_EDGES), _NEAR)
+LIKELIEST = Plan(
+    (Rule(), *_planes(Rule(), 2), *_low_bits(Rule(), (2,)), *_AT_EDGES),
+    Reach(byte_strides=1, bit_strides=1, planes=(), pitch=0),
+)
 PAYLOADS_IN_FULL = Plan(
     (
         *_all(Rule()),
@@ -53,17 +75,21 @@ ONE_BIT = Plan((Rule(bits=1),))
 PLAIN = Plan((Rule(),))
 
 
-def for_samples(sample_bytes: int, channels: int, big_endian: bool, first_window: bool) -> Plan:
+@cache
+def for_samples(sample_bytes: int, channels: int, big_endian: bool, depth: Depth) -> Plan:
     """For a file's bytes as they are stored. More than 4 bytes are a coded frame."""
-    reach = _FARTHEST if first_window else _FAR
+    reach = {Depth.LIKELIEST: _NEAR, Depth.FULL: _FAR, Depth.FIRST: _FARTHEST}[depth]
     if sample_bytes > 4:
         return Plan(tuple(_usual(Rule())), reach)
-    lowest = sample_bytes - 1 if big_endian else 0
-    rules = _all(Rule(sample_bytes, lowest))
+    lowest = Rule(sample_bytes, sample_bytes - 1 if big_endian else 0)
+    if depth is Depth.LIKELIEST:
+        return Plan((Rule(), *_planes(lowest, 2), *_low_bits(lowest, (2, 3, 4))))
+    rules = _all(lowest)
     if sample_bytes > 1:
         rules += _usual(Rule())  # some tools take no notice of samples
-        rules += [rule for byte in range(sample_bytes) if byte != lowest for rule in _usual(Rule(sample_bytes, byte))]
+        for byte in set(range(sample_bytes)) - {lowest.offset}:
+            rules += _usual(Rule(sample_bytes, byte))
     turns = channels if 1 < channels <= 8 else 2  # one channel alone, or every other sample
     for turn in range(turns):
-        rules += _usual(Rule(turns * sample_bytes, turn * sample_bytes + lowest), planes=2)
-    return Plan(tuple(rules), reach)
+        rules += _usual(Rule(turns * sample_bytes, turn * sample_bytes + lowest.offset), planes=2)
+    return Plan(tuple(rules), reach._replace(low_bytes=lowest))

@@ -3,27 +3,29 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from keras_steg.checks.content import ip_packets, text
 from keras_steg.checks.content.file_formats import UNKNOWN_END, FileFormat, file_length
-from keras_steg.checks.content.framing import framed
+from keras_steg.checks.content.framing import framed, is_tag
 from keras_steg.checks.content.rules import Carrier, Rule, characters, excerpts
 from keras_steg.checks.content.signature_screen import MARGIN, sightings
 from keras_steg.checks.content.strides import Reach, proposed_rules
-from keras_steg.checks.content.text_screen import EXCERPT, text_hints
+from keras_steg.checks.content.text_screen import text_hints
 
 TEXT_KINDS = ("text", "base64", "hex")
+_TAG = "tag"  # text that is no message, and explains its echoes
 _SCREENED_AT_ONCE = 2**17  # bytes; more would not stay in the processor's cache
 _LANE_OVERLAP = 64
 _GAP = np.zeros(2 * MARGIN, np.uint8)
 _MOST_LANES = 24  # spelt out for one carrier
+_MOST_FRAMED = 64  # passages in one lane for which a length is sought
 _MOST_FILES = 64  # tried in one lane
-_MOST_DOUBTFUL_RUNS = 24  # judged in one lane before it is given up
-_MOST_RUNS = 2000
-_SHORTEST_SEQUEL, _SEQUEL_MARGIN = 14, -24.0  # bytes and bits, for more text in a lane that has shown some
+_MOST_DOUBTFUL = 24  # places and passages that are judged in one lane before it is given up
+_BITS_FOR_A_PIECE = 30  # to say where it begins and ends: one whole text explains more than its scraps
 _FILE_BITS, _BITS_IN_A_PROOF = 64.0, 32.0  # rough evidence, for the order of findings
 
 
@@ -110,8 +112,8 @@ def _screen(batch: list[_Piece], signatures: bool) -> Iterator[tuple[Way, int, F
     seen: list[tuple[int, bool, FileFormat | str]] = []
     first_bits, msb_first = text_hints(joined, whole_bytes)
     if len(first_bits):
-        strings = excerpts(joined, first_bits, msb_first, EXCERPT)
-        middles = first_bits + 8 * (EXCERPT // 2)
+        strings = excerpts(joined, first_bits, msb_first, text.EXCERPT)
+        middles = first_bits + 8 * (text.EXCERPT // 2)
         of_samples = np.array([_is_waveform(piece.rule) for piece in batch])[np.searchsorted(starts, middles) - 1]
         for waveform in set(of_samples.tolist()):
             rows = np.flatnonzero(of_samples == waveform)
@@ -125,18 +127,11 @@ def _screen(batch: list[_Piece], signatures: bool) -> Iterator[tuple[Way, int, F
             yield Way(batch[number].rule, order), bit - starts[number] + 8 * batch[number].offset, kind
 
 
-def _texts(spelt: np.ndarray, places: list[int], waveform: bool, known: bool) -> Iterator[text.Passage]:
-    """If any of the places lies in text, or the lane is `known` to hold some: all of its text."""
-    if not known:
-        around = 2 * max(text.WINDOWS)
-        nearby = [spelt[max(at - around, 0) : at + around] for at in _apart(places, around)[:_MOST_DOUBTFUL_RUNS]]
-        doubtful = (text.judge(near, *run, waveform) for near in nearby for run in text.runs(near, text.SHORTEST))
-        if not any(margin >= 0 for _, (_, margin) in zip(range(_MOST_DOUBTFUL_RUNS), doubtful, strict=False)):
-            return
-    for _, run in zip(range(_MOST_RUNS), text.runs(spelt, _SHORTEST_SEQUEL), strict=False):
-        passage, margin = text.judge(spelt, *run, waveform)
-        if margin >= _SEQUEL_MARGIN:
-            yield passage
+def _holds_text(spelt: np.ndarray, places: list[int], waveform: bool) -> bool:
+    around = 2 * max(text.WINDOWS)
+    nearby = (spelt[max(at - around, 0) : at + around] for at in _apart(places, around)[:_MOST_DOUBTFUL])
+    doubtful = (near[start:end] for near in nearby for start, end, _, _ in text.passages(near, text.EXCERPT))
+    return any(text.margin(passage, waveform) >= 0 for passage in islice(doubtful, _MOST_DOUBTFUL))
 
 
 def _apart(places: list[int], distance: int) -> list[int]:
@@ -167,11 +162,12 @@ def _read(carrier: Carrier, way: Way, phase: int, hints: _Hints, known: set[tupl
             yield hit(file_format.kind, start, files_end, _FILE_BITS, length != UNKNOWN_END)
     for packet in _ip_packets(spelt, (way, ip_packets.KIND) in known):
         yield hit(ip_packets.KIND, packet.start, packet.end, _BITS_IN_A_PROOF * packet.proofs, True)
-    if hints.texts:
-        passages = list(_texts(spelt, hints.texts, _is_waveform(rule), (way, "text") in known))
-        data = spelt.tobytes() if passages else b""
-        for start, end, kind, bits in passages:
-            exact = framed(data, start, end)
+    waveform = _is_waveform(rule)
+    if hints.texts and ((way, "text") in known or _holds_text(spelt, hints.texts, waveform)):
+        data = spelt.tobytes()
+        for number, (start, end, kind, bits) in enumerate(text.sequels(spelt, waveform)):
+            exact = framed(data, start, end) if number < _MOST_FRAMED else None
+            kind = _TAG if rule == Rule() and is_tag(data, start) else kind
             yield hit(kind, *(exact or (start, end)), bits, bool(exact))
 
 
@@ -181,13 +177,13 @@ def _without_echoes(hits: list[Hit]) -> list[Hit]:
     for hit in hits:
         by_way[hit.way].append(hit)
     kept: dict[Way, np.ndarray] = {}
-    for way in sorted(by_way, key=lambda way: -sum(hit.bits for hit in by_way[way])):
+    for way in sorted(by_way, key=lambda way: -sum(hit.bits - _BITS_FOR_A_PIECE for hit in by_way[way])):
         positions = np.concatenate([hit.positions for hit in by_way[way]])
         sample = positions[:: len(positions) // 64 + 1]
         rivals = (taken for other, taken in kept.items() if other.rule.bit_mask & way.rule.bit_mask)
         if not any(np.isin(sample, taken).mean() > 0.3 for taken in rivals):
             kept[way] = positions
-    return [hit for way in kept for hit in by_way[way]]
+    return [hit for way in kept for hit in sorted(by_way[way], key=lambda hit: hit.positions[0])]
 
 
 def search(carrier: Carrier, plan: Plan, known: Iterable[tuple[Way, str]] = ()) -> list[Hit]:
@@ -207,4 +203,4 @@ def search(carrier: Carrier, plan: Plan, known: Iterable[tuple[Way, str]] = ()) 
                 hints.texts.append(bit // 8)
     likeliest = sorted(lanes, key=lambda lane: (lane[0].rule != Rule(), -len(lanes[lane].texts)))[:_MOST_LANES]
     hits = [hit for lane in likeliest for hit in _read(carrier, *lane, lanes[lane], known)]
-    return _without_echoes(hits) if hits else []
+    return [hit for hit in _without_echoes(hits) if hit.kind != _TAG]

@@ -4,7 +4,7 @@ There are too many such rules to read them all. But text leaves a chain: bytes t
 that are all 0, at equal distances. Chains are tried at probes, for 56 neighbouring starts at once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ class Reach(NamedTuple):
         anchored_strides: The longest stride of whole bytes for a text that begins near the start of the carrier.
         other_scripts: Whether to look for whole bytes of scripts other than Latin too.
         proposals: How many chains of each sort are followed up.
+        low_bytes: Picks the lowest byte of each sample. Strides of bits count those.
     """
 
     byte_strides: int
@@ -42,6 +43,7 @@ class Reach(NamedTuple):
     anchored_strides: int = 0
     other_scripts: bool = False
     proposals: int = 4
+    low_bytes: Rule = Rule()
 
 
 class _Probes(NamedTuple):
@@ -144,26 +146,33 @@ def _bit_chains(data: np.ndarray, plane: int, reach: Reach) -> list[list[int]]:
     return chains[(changes >= _BIT_LINKS // 4).sum(1) >= 3].tolist()
 
 
-def _at_strides(carrier: Carrier, reach: Reach) -> Iterator[Rule]:
+def _unrelated(chains: Iterable[list[int]], most: int) -> list[tuple[int, int]]:
+    """Text at one stride also gives chains at its multiples, and further along. Those are left out."""
+    kept: list[tuple[int, int]] = []
+    for start, stride in chains:
+        if len(kept) < most and not any(stride % known == (start - first) % known == 0 for first, known in kept):
+            kept.append((start, stride))
+    return kept
+
+
+def _at_byte_strides(carrier: Carrier, reach: Reach) -> Iterator[Rule]:
     searches = [(range(2, reach.byte_strides + 1), reach.pitch, False)]
     if reach.anchored_strides and not carrier.origin:
         searches.append((range(reach.byte_strides + 1, reach.anchored_strides + 1), reach.pitch, True))
-    followed: dict[tuple[int, int], None] = {}
-    for start, lag in _byte_chains(carrier.data, searches, reach):
-        # Text at one stride also gives chains at its multiples.
-        if len(followed) < reach.proposals and not any(lag % s == 0 and start % s == o for s, o in followed):
-            followed[lag, start % lag] = None
-            first, width = _group(carrier.data, start, lag)
-            if width < lag:
-                yield Rule(lag, (carrier.origin + first) % lag, width)
+    for start, lag in _unrelated(_byte_chains(carrier.data, searches, reach), reach.proposals):
+        first, width = _group(carrier.data, start, lag)
+        if width < lag:
+            yield Rule(lag, (carrier.origin + first) % lag, width)
+
+
+def _at_bit_strides(carrier: Carrier, reach: Reach) -> Iterator[Rule]:
+    data, step = reach.low_bytes.pick(carrier), reach.low_bytes.stride
     for plane in reach.planes:
-        followed = {}
-        for start, stride in _bit_chains(carrier.data, plane, reach):
-            if len(followed) < reach.proposals and not any(stride % s == 0 and start % s == o for s, o in followed):
-                followed[stride, start % stride] = None
-                for times in (1, 2, 4):  # with 2 or 4 bits in a byte, the top bit comes that much more often
-                    places = Rule(times * stride, (carrier.origin + start) % (times * stride))
-                    yield from (rule for rule in _with_top_bit_in(plane, places) if rule.bits % times == 0)
+        for start, stride in _unrelated(_bit_chains(data, plane, reach), reach.proposals):
+            position = int(reach.low_bytes.positions(carrier, np.array(8 * start)))
+            for times in (1, 2, 4):  # with 2 or 4 bits in a byte, the top bit comes that much more often
+                places = Rule(times * stride * step, position % (times * stride * step))
+                yield from (rule for rule in _with_top_bit_in(plane, places) if rule.bits % times == 0)
 
 
 def _with_top_bit_in(plane: int, places: Rule) -> Iterator[Rule]:
@@ -191,19 +200,24 @@ def _in_packets(carrier: Carrier, reach: Reach) -> Iterator[Rule]:
             column = start % size - (start - first)
             columns = range(max(column, 0), min(column + width, size))
             yield Rule(BY_PACKET, edge.offset + columns.start, len(columns))
-        starts = _chains(data & 1 == 0, range(8 * size, 8 * size + 1), _BIT_LINKS, 8)[:, 0]
-        for column in _varying_columns(data, size, starts)[: reach.proposals]:
-            yield from _with_top_bit_in(0, Rule(BY_PACKET, edge.offset + column))
+        for plane in reach.planes:
+            for column in _bit_columns(data, size, plane)[: reach.proposals]:
+                yield from _with_top_bit_in(plane, Rule(BY_PACKET, edge.offset + column))
 
 
-def _varying_columns(data: np.ndarray, size: int, starts: np.ndarray) -> list[int]:
-    """The places in a packet at which chains begin, if the lowest bit there changes often along the chain."""
+def _bit_columns(data: np.ndarray, size: int, plane: int) -> list[int]:
+    """The places in a packet whose bit in this plane is 0 in every eighth packet, and changes often in between."""
+    starts = _chains(data & 1 << plane == 0, range(8 * size, 8 * size + 1), _BIT_LINKS, 8)[:, 0]
     if not len(starts):
         return []
-    bits = data.take(starts[:, None] + size * np.arange(8 * _BIT_LINKS), mode="clip") & 1
+    bits = data.take(starts[:, None] + size * np.arange(8 * _BIT_LINKS), mode="clip") & 1 << plane
     return sorted(set((starts[(bits[:, 1:] != bits[:, :-1]).mean(1) > 0.3] % size).tolist()))
 
 
 def proposed_rules(carrier: Carrier, reach: Reach) -> list[Rule]:
-    in_packets = list(_in_packets(carrier, reach)) if len(carrier.sizes) >= _BYTE_LINKS else []
-    return [*in_packets, *_at_strides(carrier, reach)]
+    rules = list(_in_packets(carrier, reach)) if len(carrier.sizes) >= _BYTE_LINKS else []
+    if reach.byte_strides > 1:
+        rules += _at_byte_strides(carrier, reach)
+    if reach.bit_strides > 1:
+        rules += _at_bit_strides(carrier, reach)
+    return rules

@@ -5,7 +5,9 @@ other thing made saves b bits with a chance of at most 2^-b, whatever the model 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from keras_steg.checks.content import text_styles
 
 SHORTEST = 32  # bytes
+EXCERPT = 24  # of those, for a first look
 
 # An hour of G.711 is read in about 2^37 ways: positions, rules, bit orders, styles and lengths. A year of it has 2^50,
 # so random bytes pass with a chance of 2^-22 in a year.
@@ -22,7 +25,8 @@ BITS_OVER_NOISE = 72
 BITS_OVER_SIGNALS = 44
 
 WINDOWS = (SHORTEST, 48, 64, 128, 256)
-_MOST_JUDGED = 2048  # bytes of one run
+_SEQUEL_WINDOWS, _SEQUEL_BITS = (12, 18, 24, 32, 64), 20
+_MOST_JUDGED = 1024  # bytes of one run
 _MOST_COST = 6.6  # bits a byte; any printable bytes can be coded in that
 _WORTH_KEEPING, _DEAREST = 9, 17  # bits: a byte at the edge that costs less is kept, and none counts for more
 _FEWEST_DIFFERENT = 9
@@ -34,6 +38,10 @@ _STEP_COSTS = np.log2(2 * (np.arange(256) + 4.0) ** 2 / 4).astype(np.float32)
 _RUN = re.compile(
     rb"(?:[\t\n\r -~]+|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|\xf0[\x80-\xbf]{3})++",
 )
+# Faint sound stays between @ and ~. No text goes on so long without a space, a digit or a stop.
+_FAINT_SOUND = re.compile(rb"(?<![@-~])[@-~]{80,}+")
+_LONGEST_WORD = 16  # bytes at each end of such sound that may belong to a text beside it
+_MOST_PASSAGES = 8  # in one run
 _MAYBE_TEXT = bytes(byte in b"\t\n\r" or (32 <= byte <= 0xF0 and byte != 127) for byte in range(256))
 
 
@@ -41,7 +49,7 @@ class Passage(NamedTuple):
     start: int
     end: int
     kind: str
-    bits: float
+    bits: float  # of evidence over noise
 
 
 class Evidence(NamedTuple):
@@ -49,7 +57,6 @@ class Evidence(NamedTuple):
 
     over_noise: np.ndarray  # bits; a repetition adds nothing, because periodic signals repeat
     over_signals: np.ndarray  # bits, over the best of several models of a signal
-    styles: np.ndarray
 
 
 def _independent_bits_cost(strings: np.ndarray) -> np.ndarray:
@@ -106,7 +113,7 @@ def weigh(strings: np.ndarray, waveform: bool) -> Evidence:
     ]
     if waveform:
         signals.append(_waveform_cost(strings))
-    return Evidence(((8 - costs) * _is_new(strings)).sum(1), np.min(signals, axis=0) - costs.sum(1), styles)
+    return Evidence(((8 - costs) * _is_new(strings)).sum(1), np.min(signals, axis=0) - costs.sum(1))
 
 
 def promising(strings: np.ndarray, waveform: bool) -> np.ndarray:
@@ -128,11 +135,8 @@ def promising(strings: np.ndarray, waveform: bool) -> np.ndarray:
     return chosen
 
 
-def _trimmed(run: np.ndarray) -> tuple[int, int, float]:
-    """The part of a printable run that is likeliest as text, and its evidence over noise in bits.
-
-    The carrier's own bytes may be printable around it.
-    """
+def _trimmed(run: np.ndarray) -> Passage:
+    """The part of a printable run that is likeliest as text. The carrier's own bytes may be printable around it."""
     best = text_styles.costs(run[:_MOST_JUDGED]).clip(max=_DEAREST).sum(0).argmin()
     styles = [number for number, kind in enumerate(text_styles.KINDS) if kind == text_styles.KINDS[best]]
     pieces = (text_styles.costs(run[at : at + 2**16]) for at in range(0, len(run), 2**16))  # to bound the memory
@@ -141,37 +145,64 @@ def _trimmed(run: np.ndarray) -> tuple[int, int, float]:
     totals = np.concatenate([[0], gain.cumsum(dtype=np.float64)])
     end = int((totals - np.minimum.accumulate(totals)).argmax())
     start = int(totals[: end + 1].argmin())
-    return start, end, float(totals[end] - totals[start]) - (_WORTH_KEEPING - 8) * (end - start)
+    bits = float(totals[end] - totals[start]) - (_WORTH_KEEPING - 8) * (end - start)
+    return Passage(start, end, text_styles.KINDS[best], bits)
 
 
-def _judged(run: np.ndarray, waveform: bool) -> tuple[float, str]:
-    """The margin in bits by which the run's best window passes, and its kind."""
-    margin, kind = -np.inf, "text"
-    run = run[:_MOST_JUDGED]
-    for length in sorted({min(length, len(run)) for length in WINDOWS}):
-        evidence = weigh(sliding_window_view(run, length)[:: length // 4], waveform)
+def margin(text: np.ndarray, waveform: bool) -> float:
+    """By how many bits the best window of a passage passes as text. Below 0, it proves nothing."""
+    best = -np.inf
+    if len(text) > _MOST_JUDGED:  # its start, its middle and its end
+        parts = (text[at : at + _MOST_JUDGED] for at in (0, (len(text) - _MOST_JUDGED) // 2, len(text) - _MOST_JUDGED))
+        return max(margin(part, waveform) for part in parts)
+    for length in sorted({min(length, len(text)) for length in WINDOWS}):
+        evidence = weigh(sliding_window_view(text, length)[:: length // 4], waveform)
         margins = np.minimum(evidence.over_noise - BITS_OVER_NOISE, evidence.over_signals - BITS_OVER_SIGNALS)
-        best = int(margins.argmax())
-        if margins[best] > margin:
-            margin, kind = float(margins[best]), text_styles.KINDS[evidence.styles[best]]
-        if margin >= 0:
+        best = max(best, float(margins.max()))
+        if best >= 0:
             break
-    return margin, kind
+    return best
 
 
 def runs(spelt: np.ndarray, shortest: int) -> Iterator[tuple[int, int]]:
     """The start and end of each stretch of printable UTF-8."""
     data = spelt.tobytes()
-    for stretch in re.finditer(b"\1{%d,}" % shortest, data.translate(_MAYBE_TEXT)):
+    maybe_text = bytearray(data.translate(_MAYBE_TEXT))
+    for sound in _FAINT_SOUND.finditer(data):
+        maybe_text[sound.start() + _LONGEST_WORD : sound.end() - _LONGEST_WORD] = bytes(
+            len(sound[0]) - 2 * _LONGEST_WORD
+        )
+    for stretch in re.finditer(b"\1{%d,}" % shortest, maybe_text):
         for run in _RUN.finditer(data, *stretch.span()):
             if run.end() - run.start() >= shortest:
                 yield run.span()
 
 
-def judge(spelt: np.ndarray, start: int, end: int, waveform: bool) -> tuple[Passage, float]:
-    """The text in a run, and the margin in bits by which it passes. Below 0, it proves nothing by itself."""
-    first, last, bits = _trimmed(spelt[start:end])
-    if bits < _FEWEST_BITS:
-        return Passage(start, start, "text", 0.0), -np.inf
-    margin, kind = _judged(spelt[start + first : start + last], waveform)
-    return Passage(start + first, start + last, kind, bits), margin
+def passages(spelt: np.ndarray, shortest: int) -> Iterator[Passage]:
+    """The likeliest stretches of text in each run. Sound gives some too: they are yet to be judged."""
+    for run in runs(spelt, shortest):
+        left = [run]
+        for start, end in islice(left, _MOST_PASSAGES):
+            first, last, kind, bits = _trimmed(spelt[start:end])
+            if bits >= _FEWEST_BITS and last - first >= shortest:
+                yield Passage(start + first, start + last, kind, bits)
+                left += [
+                    rest for rest in ((start, start + first), (start + last, end)) if rest[1] - rest[0] >= shortest
+                ]
+
+
+def sequels(spelt: np.ndarray, waveform: bool) -> list[Passage]:
+    """All the text in a lane that is known to hold some. Far less evidence will do there."""
+    by_length = defaultdict(list)
+    for passage in passages(spelt, _SEQUEL_WINDOWS[0]):
+        by_length[max(length for length in _SEQUEL_WINDOWS if length <= passage.end - passage.start)].append(passage)
+    found = []
+    for length, own in by_length.items():
+        middles = np.array([(passage.start + passage.end - length) // 2 for passage in own])
+        for at in range(0, len(own), 256):
+            evidence = weigh(sliding_window_view(spelt, length)[middles[at : at + 256]], waveform)
+            for passage, bits in zip(own[at : at + 256], evidence.over_signals, strict=True):
+                is_long = length == _SEQUEL_WINDOWS[-1]
+                if bits >= _SEQUEL_BITS or (is_long and margin(spelt[passage.start : passage.end], waveform) >= 0):
+                    found.append(passage)
+    return sorted(found)

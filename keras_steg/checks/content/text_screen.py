@@ -6,10 +6,9 @@ next bits, and the bit eight places on is the top of the next character.
 
 import numpy as np
 
-from keras_steg.checks.content.text import SHORTEST
+from keras_steg.checks.content.text import EXCERPT, SHORTEST
 
-_TRIMMED = 4  # characters at each end of a run, which may have fitted by chance
-EXCERPT = SHORTEST - 2 * _TRIMMED
+_TRIMMED = (SHORTEST - EXCERPT) // 2  # characters at each end of a run, which may have fitted by chance
 _MOST_HINTS = 1024
 _FEWEST_CHANGES = 10  # of 104 bits; text has about 36
 _LOWEST_BITS = np.uint64(0x0101010101010101)

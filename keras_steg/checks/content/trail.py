@@ -76,12 +76,17 @@ class _Message:
 
 
 class Trail:
-    """The meaning in one sequence of bytes, such as a stream's payloads or its padding."""
+    """The meaning in one sequence of bytes, such as a stream's payloads or its padding.
 
-    def __init__(self, plan: Callable[[Carrier], Plan], window: Window, recovering: bool, by_packet: bool) -> None:
+    `plan` may be a function of a window's bytes and its number.
+    """
+
+    def __init__(
+        self, plan: Plan | Callable[[Carrier, int], Plan], window: Window, recovering: bool, by_packet: bool
+    ) -> None:
         self._plan, self._window, self._recovering, self._by_packet = plan, window, recovering, by_packet
         self._held: list[Rows] = []
-        self._origin = self._new_bytes = self._new_rows = 0
+        self._windows = self._origin = self._new_bytes = self._new_rows = 0
         self._gathering = False  # for `recover`: something was seen, and is read when all of it is there
         self._messages: dict[tuple[Way, str, int], _Message] = {}
 
@@ -105,12 +110,13 @@ class Trail:
         rows = self._held[0] if len(self._held) == 1 else Rows(*map(np.concatenate, zip(*self._held, strict=True)))
         carrier = Carrier(rows.data, rows.sizes if self._by_packet else None, self._origin)
         known = [(way, kind) for way, kind, _ in self._messages if kind in ("text", ip_packets.KIND)]
-        hits = search(carrier, self._plan(carrier), known)
+        plan = self._plan if isinstance(self._plan, Plan) else self._plan(carrier, self._windows)
+        hits = search(carrier, plan, known)
         fresh, self._new_bytes, self._new_rows = self._new_rows, 0, 0
         if hits and self._recovering and not self._gathering and not last:
             self._held, self._gathering = [rows], True
             return
-        self._gathering = False
+        self._gathering, self._windows = False, self._windows + 1
         ends = rows.sizes.cumsum()
         for hit in hits:
             self._note(hit, rows, ends)
