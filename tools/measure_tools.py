@@ -3,13 +3,14 @@
 tools FOLDER     other tools' files, a subfolder for each: the share that `scan` flags, and that `recover` reads
 hiding SPEECH    the ways of hiding.py, in clips of that speech: the shares found, read, and read to the byte
 innocent SPEECH  the look-alikes of look_alikes.py: how many give a finding
-clean AUDIO...   that audio in each codec, as calls of 10 minutes: findings, and the text that came nearest to one
+clean AUDIO...   that audio in each codec, as calls and files: findings, and the text that came nearest to one
+files FOLDER...  the same for the files and captures in those folders, as they are
 """
 
 import argparse
 import csv
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from keras_steg.outputs.recovery import Recovery
 from keras_steg.scanning.inputs import Reader
 from keras_steg.scanning.scanner import Scanner, scan
 
-CLIP, CALL = 80_000, 4_800_000  # samples
+CLIP = 80_000  # samples
 AMR_BYTES = (13, 14, 16, 18, 20, 21, 27, 32, 6, 1, 1, 1, 1, 1, 1, 1)  # of a stored frame, by its type (RFC 4867)
 RAW = ["-f", "s16le", "-ar", "8000", "-ac", "1", "-i", "-"]
 
@@ -160,26 +161,42 @@ def watch_margins() -> list[float]:
     return margins
 
 
+def report(name: str, samples: Iterable[Sample], margins: list[float]) -> None:
+    margins.clear()
+    count, findings = 0, []
+    for sample in samples:
+        with suppress(InputError):  # a folder's own notes
+            findings += check(sample).findings
+            count += 1
+    nearest = f"{-max(margins):.0f} bits short" if margins else "none was judged"
+    print(f"{name:24} inputs {count:5}  findings {len(findings)}  nearest text: {nearest}", flush=True)
+    for finding in findings:
+        print("   ", finding.detail, [reading.data[:80] for reading in finding.readings])
+
+
 def measure_clean(args: argparse.Namespace) -> None:
-    margins, calls = watch_margins(), list(joined(audio_files(args.paths), CALL))
+    margins, calls = watch_margins(), list(joined(audio_files(args.paths), 8000 * args.seconds))[:: args.every]
     for name in args.codings:
-        margins.clear()
-        findings = [found for samples in calls[:: args.every] for found in check(CODINGS[name](samples)).findings]
-        hours = len(calls[:: args.every]) * CALL / 8000 / 3600
-        nearest = f"{-max(margins):.0f} bits short" if margins else "none was judged"
-        print(f"{name:14} {hours:4.1f} h  findings {len(findings)}  nearest text: {nearest}", flush=True)
-        for finding in findings:
-            print("   ", finding.detail, [reading.data[:80] for reading in finding.readings])
+        report(f"{name}, {len(calls) * args.seconds / 3600:.1f} h", map(CODINGS[name], calls), margins)
+
+
+def measure_files(args: argparse.Namespace) -> None:
+    margins = watch_margins()
+    for folder in args.paths:
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        report(folder.name, (Sample(path.suffix, path.read_bytes()) for path in paths), margins)
 
 
 def main() -> None:
     parts = {"tools": measure_tools, "hiding": measure_hiding, "innocent": measure_innocent, "clean": measure_clean}
+    parts["files"] = measure_files
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("paths", type=Path, nargs="+")
     parser.add_argument("--clips", type=int, default=20, help="for hiding and innocent")
     parser.add_argument("--seed", type=int, default=0, help="of the first clip's message and look-alikes")
     parser.add_argument("--codings", nargs="+", choices=CODINGS, default=list(CODINGS), help="for clean")
+    parser.add_argument("--seconds", type=int, default=600, help="for clean: the length of a call")
     parser.add_argument("--every", type=int, default=1, help="for clean: take only one call in so many")
     args = parser.parse_args()
     parts[args.part](args)
