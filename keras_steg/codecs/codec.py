@@ -68,7 +68,6 @@ class Codec:
     chance_valid: float = 1.0
     always_valid: bool = True
     check_name: str = "validity"
-    methods: tuple[str, ...] = ()  # the families of embedding that a detector tells apart
 
     @property
     def step_name(self) -> str:

@@ -3,7 +3,7 @@
 import keras
 from keras import KerasTensor, layers
 
-from keras_steg.codecs.catalogue import CODECS, G729
+from keras_steg.codecs import CODECS, G729
 from keras_steg.layers import LogSpectrogram, SpectrogramMasking
 from keras_steg.models.blocks import CODEWORD_FIELDS, codewords, conv_block, payload_input
 from keras_steg.models.registry import register

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import KerasTensor, layers, ops
 
-from keras_steg.codecs.catalogue import G729
+from keras_steg.codecs import G729
 from keras_steg.models.blocks import CODEWORD_FIELDS, LSF_FIELDS, PITCH_FIELDS, codewords, conv_block, payload_input
 from keras_steg.models.registry import register
 

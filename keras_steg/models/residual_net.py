@@ -3,7 +3,7 @@
 import keras
 from keras import layers, ops
 
-from keras_steg.codecs.catalogue import CODECS
+from keras_steg.codecs import CODECS
 from keras_steg.layers import EvidencePooling, ResidualFeatures
 from keras_steg.models.blocks import payload_input, residual_stack
 from keras_steg.models.registry import register

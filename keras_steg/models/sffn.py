@@ -3,7 +3,7 @@
 import keras
 from keras import layers, ops
 
-from keras_steg.codecs.catalogue import G729
+from keras_steg.codecs import G729
 from keras_steg.layers import PitchLags, UnpackFrames
 from keras_steg.models.blocks import CODEWORD_FIELDS, LSF_FIELDS, codewords, log_odds, payload_input, two_lstms
 from keras_steg.models.registry import register

@@ -25,7 +25,7 @@ class Detector:
         self._runtime = Runtime((folder / CONVERTED).read_bytes())
         if missing := set(self.config.outputs) - set(self._runtime.outputs):
             raise InputError(f"preset {folder}: {CONVERTED} lacks the output {min(missing)!r}")
-        self.outputs = tuple(name for name in self.config.outputs if name != "evidence")
+        self.outputs = self.config.outputs
 
     @classmethod
     def from_preset(cls, preset: str | Path = "g729") -> "Detector":
@@ -38,18 +38,15 @@ class Detector:
             raise InputError(f"preset {self.folder}: has no thresholds; set them with `keras-steg calibrate`")
         return self.config.thresholds
 
-    def predict(self, windows: np.ndarray, details: bool = False, evidence: bool = False) -> dict[str, np.ndarray]:
+    def predict(self, windows: np.ndarray, details: bool = False) -> dict[str, np.ndarray]:
         """Score raw payloads: uint8 `[batch, time, 10]` for G.729, `[batch, samples]` otherwise.
 
         Returns float32 `[batch]` arrays: `stego` in log-odds and, where the model has them, log-odds
         for each family of methods and the estimated `rate`. `details` adds the outputs for each frame.
-        `evidence` adds that of each sample, `[batch, samples, families]`, if `config.outputs` lists it.
         """
         windows = np.asarray(windows)
         self._check(windows)
         names = [name for name in self.outputs if details or name not in DETAILS]
-        if evidence and "evidence" in self.config.outputs:
-            names.append("evidence")
         return self.run(windows, names)
 
     def run(self, windows: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:

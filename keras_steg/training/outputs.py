@@ -39,9 +39,7 @@ def trained_families(model: Any, clips: Clips) -> list[str]:
 
 
 def kept_outputs(model: Any, clips: Clips) -> tuple[str, ...]:
-    """Those of a preset, in order. A model of samples keeps its `evidence`, so that a scan can leave some out."""
+    """Those of a preset, in order. Those that only training needs are left out."""
     outputs, families = output_names(model), trained_families(model, clips)
     dropped = {"stego", *families, *_family_outputs(outputs, clips), *EVIDENCE}
-    if not clips.codec.step_shape:
-        dropped.remove("evidence")
     return ("stego", *families, *sorted(name for name in set(outputs) - dropped if not name.endswith(AUXILIARY)))

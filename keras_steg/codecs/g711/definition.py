@@ -38,7 +38,6 @@ def _law(name: str, payload_type: int, suffixes: tuple[str, ...]) -> Codec:
         suffixes=suffixes,
         chance_valid=0.01,
         always_valid=False,  # noise at full scale looks like random bytes
-        methods=("lsb",),
     )
 
 

@@ -72,6 +72,5 @@ G729 = register_codec(
         fields=FIELDS,
         chance_valid=0.5,
         check_name="parity",
-        methods=("qim", "pitch"),
     )
 )

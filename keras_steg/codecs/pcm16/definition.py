@@ -17,6 +17,4 @@ class Pcm16Codec(Codec):
         return by_origin(payload)
 
 
-PCM16 = register_codec(
-    Pcm16Codec(name="pcm16", dtype="int16", steps_per_frame=80, suffixes=(".pcm", ".sln", ".slin"), methods=("lsb",))
-)
+PCM16 = register_codec(Pcm16Codec(name="pcm16", dtype="int16", steps_per_frame=80, suffixes=(".pcm", ".sln", ".slin")))

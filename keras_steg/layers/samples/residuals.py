@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from keras_steg.codecs.catalogue import PCMU
+from keras_steg.codecs import PCMU
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.layers.backend import Tensor, gather, gather_each
 from keras_steg.layers.samples.signals import CodecLayer, frames_of, hann, levels_of, shifts

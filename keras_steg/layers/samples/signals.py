@@ -6,8 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_steg.codecs import g711
-from keras_steg.codecs.catalogue import PCM16
+from keras_steg.codecs import PCM16, g711
 from keras_steg.codecs.g729.tables import FRAME
 from keras_steg.layers.backend import Tensor, gather
 from keras_steg.layers.tensors import constant

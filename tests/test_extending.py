@@ -1,0 +1,185 @@
+"""A codec, a method, a model and a check that the package has never heard of, from a data set to a verdict."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from conftest import ROOT, SAMPLES
+from keras import layers, ops
+
+import keras_steg
+from keras_steg import Detector, models
+from keras_steg.checks.check import CHECKS, Check, Finding, Outcome, register_check
+from keras_steg.codecs import CODECS, Codec, register_codec
+from keras_steg.data import Clips
+from keras_steg.data.shards import NOT_SPEECH, SPEECH
+from keras_steg.embed import METHODS, Method, register_method
+from keras_steg.layers import EvidencePooling
+from keras_steg.training.evaluate import evaluate
+from keras_steg.training.run import train
+from keras_steg.training.settings import Settings
+
+MARK = 0xA5
+
+
+class Loudness(Codec):
+    """A frame is a fixed byte, the loudness of each of four quarters as an even number, and a spare byte of 0."""
+
+    def encode(self, speech, *steering):
+        quarters = np.pad(speech, (0, -len(speech) % 160)).reshape(-1, 4, 40).astype(float)
+        levels = 2 * np.rint(10 * np.log1p(quarters.std(-1)))
+        return np.column_stack([np.full(len(levels), MARK), levels, np.zeros(len(levels))]).astype(np.uint8)
+
+    def decode(self, payload):
+        return (np.expm1(payload[:, 1:5] / 20).repeat(40) * np.resize([1, -1], 160 * len(payload))).astype(np.int16)
+
+    def valid(self, frames, arrays=np):
+        return frames[..., 0] == MARK
+
+
+class Odd(Method):
+    name, codecs, bits = "odd", ("toy",), 4
+
+    def write(self, steps, bits, scheme):
+        steps[:, 1:5] |= bits
+        return steps
+
+    def read(self, steps, scheme):
+        return steps[:, 1:5] & 1
+
+
+def build_toy_net(families=("odd",)):
+    frames = keras.Input((None, 6), dtype="uint8")
+    numbers = ops.cast(frames, "float32")
+    evidence = layers.Dense(len(families), kernel_initializer="zeros")(numbers - 2 * ops.floor(numbers / 2))
+    return keras.Model(frames, EvidencePooling(families)(evidence))
+
+
+class SpareByte(Check):
+    looks_for, used = "data in the spare byte", 0
+
+    @classmethod
+    def applies(cls, stream):
+        return stream.codec == "toy"
+
+    def take_audio(self, audio):
+        self.used += np.count_nonzero(audio.payload[:, 5])
+
+    def conclude(self):
+        return Outcome(
+            (Finding("spare", 50.0, ((0.0, 1.0),), "spare bytes are set", size=self.used),) * bool(self.used)
+        )
+
+
+@pytest.fixture(scope="module")
+def toy():
+    codec = Loudness(
+        name="toy", step_shape=(6,), frame_seconds=0.02, rtp_names=("toy",), suffixes=(".toy",), chance_valid=1 / 256
+    )
+    register_codec(codec)
+    register_method(Odd)
+    register_check(SpareByte)
+    models.register("toy_net")(build_toy_net)
+    yield codec
+    del CODECS["toy"], METHODS["odd"], CHECKS["SpareByte"], models.ARCHITECTURES["toy_net"]
+
+
+@pytest.fixture(scope="module")
+def toy_data(toy, corpus, tmp_path_factory):
+    from keras_steg.cli.main import main
+
+    folder = tmp_path_factory.mktemp("toy")
+    options = ["--codec", "toy", "--rates", "0.5", "--conditions", "speed,loss,interruptions", "--copies", "3"]
+    assert main(["dataset", str(corpus), str(folder), *options, "--workers", "1"]) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def toy_preset(toy_data, tmp_path_factory):
+    settings = Settings("toy_net", batch_size=8, epochs=1, steps_per_epoch=100, learning_rate=0.2)
+    clips = Clips.from_dataset(toy_data, "train"), Clips.from_dataset(toy_data, "validation")
+    return train(settings, *clips, tmp_path_factory.mktemp("run"))
+
+
+def test_a_data_set_counts_in_the_codecs_own_frames(toy, corpus, cli, tmp_path):
+    status, _, _ = cli("dataset", corpus, tmp_path, "--codec", "toy", "--clip-seconds", 2, "--workers", 1)
+    clips = Clips.from_dataset(tmp_path)
+    assert status == 0 and set(clips.manifest["length"]) == {100, 50} and clips.methods == ["odd"]
+    loudness = clips.payload[:, 1:5].mean(1)
+    assert loudness[clips.marks & SPEECH > 0].mean() > loudness[clips.marks & NOT_SPEECH > 0].mean() + 30
+
+
+def test_the_trained_preset_has_the_methods_output_and_the_codecs_windows(toy_data, toy_preset):
+    config = Detector.from_preset(toy_preset).config
+    assert config.families == ("odd",) and config.windowing.length == 100
+    assert evaluate(toy_preset, Clips.from_dataset(toy_data, "validation"), [1.0])["auc"].tolist() == [1]
+
+
+@pytest.mark.parametrize("suffix", [".pcap", ".toy"])
+def test_calls_get_their_verdicts_and_give_their_message_back(toy_preset, cli, write, tmp_path, suffix):
+    speech, stego, cover = SAMPLES / "speech.flac", tmp_path / f"stego{suffix}", tmp_path / f"cover{suffix}"
+    assert cli("embed", speech, stego, "--method", "odd", "--rate", 0.5, "--message", write("m", b"hello"))[0] == 0
+    assert cli("embed", speech, cover, "--method", "odd", "--rate", 0)[0] == 0
+    (flagged,), (passed,) = (keras_steg.scan(path, preset=toy_preset) for path in (stego, cover))
+    assert (flagged["verdict"], flagged["method"], flagged["codec"]) == ("stego", "odd", "toy")
+    assert flagged["seconds"] == 30 and flagged["frames"] == 1500
+    assert np.ravel(flagged["spans"]).tolist() == pytest.approx([0, 30], abs=0.6)
+    assert passed["verdict"] == "clean" and passed["coverage"]["analysed"] == pytest.approx(30, abs=0.1)
+
+    assert cli("extract", stego, tmp_path / "out")[0] == 0 and (tmp_path / "out").read_bytes() == b"hello"
+    assert cli("decode", stego, tmp_path / "a.wav")[0] == 0 and soundfile.info(tmp_path / "a.wav").duration == 30
+
+
+def test_a_check_needs_no_model(toy, speech, write):
+    from keras_steg.formats.captures.writing import call_capture
+
+    frames = toy.encode(speech)
+    assert keras_steg.scan(write("a.pcap", call_capture(frames, toy)))[0]["verdict"] == "unsupported"
+    frames[:5, 5] = list(b"hello")
+    (record,) = keras_steg.scan(write("a.pcap", call_capture(frames, toy)))
+    assert (record["verdict"], record["method"], record["findings"][0]["bytes"]) == ("stego", "spare", 5)
+
+
+def test_the_preset_is_served(toy, toy_preset, speech, tmp_path):
+    from session import Session
+
+    from keras_steg.serving.export import export
+
+    cover = toy.encode(speech[:8000])
+    served = Session(export(toy_preset, tmp_path / "toy")).run([cover.tobytes(), (cover | 1).tobytes(), bytes(300)])
+    assert served["status"].tolist() == [0, 0, 3] and served["flagged"].tolist() == [False, True, False]
+
+
+def test_the_manuals_worked_example(corpus, tmp_path):
+    page = (ROOT / "docs/research.md").read_text()
+    plugin, commands = (re.search(rf"^```{kind}\n(.*?)^```", page, re.M | re.S)[1] for kind in ("py", "console"))
+    (tmp_path / "coarse.py").write_text(plugin)
+    (tmp_path / "samples").symlink_to(SAMPLES)
+    (tmp_path / "speech").symlink_to(corpus)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(script):
+        return subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    done = run(f"{commands.rstrip()} --jsonl")
+    assert done.returncode == 0, done.stderr
+    record = json.loads(done.stdout.splitlines()[-1])
+    assert (record["verdict"], record["method"]) == ("stego", "coarse")
+    assert (tmp_path / "copy.txt").read_text() == "meet at nine\n" and "Accuracy at equal error" in done.stdout
+
+    results = pd.read_csv(tmp_path / "results/results.csv").query("rate == 1 and seconds == 0.5").set_index("model")
+    assert results["auc"]["runs/coarse/preset"] > 0.7
+    assert pd.read_csv(tmp_path / "results/costs.csv")["bits_per_second"].iloc[[0, -1]].tolist() == [0, 200]
+    assert pd.read_csv(tmp_path / "results/scores.csv")["score_coarse"].notna().any()
+
+    refused = run("keras-steg-train --data=data --plugin=coarse.py --run=runs/blind --model=cmferm")
+    assert "cover and coarse are the same in every field that cmferm reads" in refused.stderr
+    assert refused.returncode == 1 and not (tmp_path / "runs/blind").exists()
