@@ -319,6 +319,8 @@ HIDING: dict[str, Maker] = {
     "payload: byte 80 of A-law, base64": in_payloads("pcma", columns=slice(80, 81), secret="base64"),
     "payload: first 12 bytes of mu-law": in_payloads("pcmu", columns=slice(12), size=600),
     "payload: last bit of G.729": in_payloads("g729", (0,), columns=slice(-1, None), size=60),
+    "payload: bit 5 of byte 7 of AMR": in_payloads("amr", (5,), columns=slice(7, 8), size=50),
+    "payload: last bit of each G.729 frame": in_payloads("g729", (0,), columns=slice(9, None, 10), size=50),
     "payload: last byte of each G.729 frame": in_payloads("g729", columns=slice(9, None, 10)),
     "payload: lowest bit of the first 8 bytes": in_payloads("pcmu", (0,), columns=slice(8)),
     "payload: five lines of chat": chat,

@@ -179,6 +179,24 @@ def _file_as_payload(random: Random, speech: np.ndarray) -> Sample:
     return Sample(".pcap", call([content[at : at + 160] for at in range(0, 80_000, 160)], "pcmu"))
 
 
+def _short_frames_with_a_tag(random: Random, payloads: list[bytes]) -> list[bytes]:
+    """One frame and SRTP's tag are as long as two frames."""
+    return encrypted(random, [own[: 10 if number % 6 == 0 else 20] for number, own in enumerate(payloads)])
+
+
+def _probes(random: Random, speech: np.ndarray) -> Sample:
+    """Packets of nothing but random padding try the bandwidth."""
+    payloads = [b"" if number % 10 == 9 else own for number, own in enumerate(payloads_of(random, speech, "pcmu"))]
+    probe = {"kind": 101}
+    content = call(
+        payloads,
+        "pcmu",
+        lambda n: {} if payloads[n] else probe | {"padding": random.bytes(223)},
+        sdp="a=rtpmap:101 rtx/8000",
+    )
+    return Sample(".pcap", content)
+
+
 INNOCENT: dict[str, Maker] = {
     "WebRTC's extensions": _call("opus", _webrtc, srtp=True),
     "WebRTC's extensions, in the clear": _call("pcmu", _webrtc),
@@ -208,6 +226,8 @@ INNOCENT: dict[str, Maker] = {
     "SRTP under RTP/AVP, without a tag": _altered("pcma", _stretch(0, 500, 0), sdp=_CRYPTO),
     "SRTP after an unseen handshake": _altered("pcmu", _stretch(0, 500, 4)),
     "SRTP after an unseen handshake, G.729": _altered("g729", encrypted),
+    "SRTP after an unseen handshake, short frames": _altered("g729", _short_frames_with_a_tag),
+    "probes of random padding": _probes,
     "SRTP from the middle on": _altered("g729", _stretch(170, 500, 0), sdp=None),
     "SRTP for a while": _altered("pcmu", _stretch(100, 300, 10), sdp=None),
     "SRTP for a moment": _altered("g729", _stretch(100, 120, 10)),

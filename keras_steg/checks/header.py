@@ -53,21 +53,22 @@ class Header(PacketCheck):
         table = batch.packets.table
         if table["header"].max() > FIXED_HEADER_BYTES or table["padding"].max() > 1:
             for values in variable_fields(batch.packets):
-                self._watch(values, table)
+                self._watch(values, batch)
         sources = table["ssrc"]
         if _SSRC in self._fields or np.count_nonzero(sources != sources[0]):
             data = sources.astype(">u4").view(np.uint8)
-            self._watch(Values(_SSRC, np.arange(len(table)), np.full(len(table), 4), data, fewest=8), table)
+            self._watch(Values(_SSRC, np.arange(len(table)), np.full(len(table), 4), data, fewest=8), batch)
         if len(table) >= 32 or self._bit_trails:
             self._take_markers(batch)
             self._take_timestamps(table)
 
-    def _watch(self, values: Values, table: np.ndarray) -> None:
+    def _watch(self, values: Values, batch: Arrived) -> None:
         if len(values.data) and values.name not in self._fields and len(self._fields) < _MOST_FIELDS:
             self._fields[values.name] = FieldWatch(values, self.window, self.context.recovering)
         if len(values.data) and values.name in self._fields:
-            rows = self.rows(table[values.packets], values.data, values.sizes)
-            self._fields[values.name].add(rows, values.may_be_ciphertext)
+            rows = self.rows(batch.packets.table[values.packets], values.data, values.sizes)
+            in_speech = batch.is_audio[values.packets] & self.carries_speech(batch)
+            self._fields[values.name].add(rows, values.may_be_ciphertext, in_speech)
 
     def _is_read(self, name: str, odd: int | np.integer, count: int) -> bool:
         return name in self._bit_trails or bool(odd > _BUSY_SHARE * count) or self.context.recovering

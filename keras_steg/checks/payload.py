@@ -45,7 +45,7 @@ class Payload(PacketCheck):
     def __init__(self, stream: Stream, context: Context) -> None:
         super().__init__(stream, context)
         self._codec = CODECS[stream.codec or ""]
-        self._recent: deque[_Suspects] = deque()
+        self._recent: deque[_Suspects] = deque(maxlen=16)
         self._random: dict[str, RandomData] = {}  # by how it lies: `among`, `within` or `throughout`
         self._joined: Trail | None = None
         self._failing = 0
@@ -67,7 +67,7 @@ class Payload(PacketCheck):
         frames = round(ticks / codec.clock_rate / codec.frame_seconds)
         size = frames * codec.steps_per_frame * codec.step_bytes
         chosen = batch.is_audio & (table["size"] == size) & (table["captured"] == size)
-        if not size or np.count_nonzero(chosen) < _FEWEST_PACKETS:
+        if not size or np.count_nonzero(chosen) < max(_FEWEST_PACKETS, np.count_nonzero(batch.is_audio) / 3):
             return
         packets = batch.packets if chosen.all() else batch.packets[chosen]
         screened = packets[:: max(len(packets) // _FEWEST_FOR_COLUMNS, 1)]
@@ -121,16 +121,14 @@ class Payload(PacketCheck):
             )
         )
         if codec.step_shape:  # too short to hold a readable message each
-            self._joined = self._joined or Trail(plans.PLAIN, self.window, self.context.recovering, True)
+            self._joined = self._joined or Trail(plans.PLAIN, self.window, self.context.recovering, by_packet=True)
             self._joined.add(self._rows(table[suspect], frames[suspect]))
 
     def _weigh(self, newest: _Suspects) -> None:
         self._recent.append(newest)
-        while (
-            abs(newest.last_index - self._recent[0].last_index) > _REMEMBERED or len(self._recent) > _REMEMBERED // 200
-        ):
-            self._recent.popleft()
         recent = self._recent
+        while abs(newest.last_index - recent[0].last_index) > _REMEMBERED:
+            recent.popleft()
         enough = (
             "among" in self._random
             or sum(each.stretches for each in recent) >= _FEWEST_STRETCHES

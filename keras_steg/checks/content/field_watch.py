@@ -62,13 +62,14 @@ class FieldWatch:
         self._count = 0
         self._changing = np.empty(0, bool)  # which of a value's bytes do
 
-    def add(self, rows: Rows, may_be_ciphertext: bool) -> None:
+    def add(self, rows: Rows, may_be_ciphertext: bool, in_speech: np.ndarray) -> None:
+        """bool `in_speech` says which values came with audio. Repair packets and probes may well hold random bytes."""
         self.may_be_ciphertext |= may_be_ciphertext
         self._count += len(rows.sizes)
         repeats = _repeats(rows)
         if 2 * repeats.sum() > len(repeats):  # a level, a name, or who is talking: it stays for a while
             rows = _chosen(rows, ~repeats)
-        elif (part := _random_part(rows, self._clock_bytes)) and len(part.data):
+        elif in_speech.any() and (part := _random_part(_chosen(rows, in_speech), self._clock_bytes)) and len(part.data):
             self._random.add(part)
         if len(self._different) < _ENOUGH_VALUES:
             values = np.split(rows.data, rows.sizes[:256].cumsum())[:-1]

@@ -9,6 +9,7 @@ from keras_steg.checks.content.strides import Reach
 
 _FULL_WINDOW_EVERY = 5
 _NEAR = Reach(byte_strides=32, bit_strides=32, planes=(0,), pitch=96)
+_COLUMNS = _NEAR._replace(byte_strides=1, bit_strides=1)  # only at a place in each packet
 _FAR = Reach(64, 64, planes=(0, 1, 2, 3), pitch=32, other_scripts=True, proposals=16)
 _FARTHEST = _FAR._replace(byte_strides=1024, bit_strides=256, pitch=48, anchored_strides=2**15)
 
@@ -54,23 +55,18 @@ _AT_EDGES += [rule for edge in _edges((2, 4, 8, 16)) for rule in _planes(edge, 1
 
 # For a few packets, where the cost of each step counts and most rules have no room for a message.
 BRIEF = Plan((Rule(), Rule(bits=1)), signatures=False)
-PAYLOADS = Plan((*_usual(Rule(), planes=4), *_AT_EDGES), _NEAR)
-LIKELIEST = Plan(
-    (Rule(), *_planes(Rule(), 2), *_low_bits(Rule(), (2,)), *_AT_EDGES),
-    Reach(byte_strides=1, bit_strides=1, planes=(), pitch=0),
-)
+PAYLOADS = Plan((*_usual(Rule(), planes=4), *_AT_EDGES), (_NEAR,))
+LIKELIEST = Plan((Rule(), *_planes(Rule(), 2), *_low_bits(Rule(), (2,)), *_AT_EDGES), (_COLUMNS._replace(planes=()),))
 PAYLOADS_IN_FULL = Plan(
     (
         *_all(Rule()),
         *(rule for stride in (2, 3, 4) for offset in range(stride) for rule in _usual(Rule(stride, offset), planes=2)),
         *(rule for edge in _edges((1, 2, 3, 4, 8, 16, 32)) for rule in _usual(edge, planes=2)),
     ),
-    _FARTHEST,
+    (_NEAR, _FARTHEST),
 )
 LOW_BITS = Plan((Rule(), *_planes(Rule(), 2), *_low_bits(Rule(), range(2, 8))))
-FIELD_BYTES = Plan(
-    (Rule(), *_planes(Rule(), 1), *_low_bits(Rule(), (2, 4))), _NEAR._replace(byte_strides=1, bit_strides=1)
-)
+FIELD_BYTES = Plan((Rule(), *_planes(Rule(), 1), *_low_bits(Rule(), (2, 4))), (_COLUMNS,))
 ONE_BIT = Plan((Rule(bits=1),))
 PLAIN = Plan((Rule(),))
 
@@ -78,9 +74,9 @@ PLAIN = Plan((Rule(),))
 @cache
 def for_samples(sample_bytes: int, channels: int, big_endian: bool, depth: Depth) -> Plan:
     """For a file's bytes as they are stored. More than 4 bytes are a coded frame."""
-    reach = {Depth.LIKELIEST: _NEAR, Depth.FULL: _FAR, Depth.FIRST: _FARTHEST}[depth]
+    reach = _FARTHEST if depth is Depth.FIRST else _FAR
     if sample_bytes > 4:
-        return Plan(tuple(_usual(Rule())), reach)
+        return Plan(tuple(_usual(Rule())), (_NEAR,) if depth is Depth.LIKELIEST else (_NEAR, reach))
     lowest = Rule(sample_bytes, sample_bytes - 1 if big_endian else 0)
     if depth is Depth.LIKELIEST:
         return Plan((Rule(), *_planes(lowest, 2), *_low_bits(lowest, (2, 3, 4))))
@@ -92,4 +88,4 @@ def for_samples(sample_bytes: int, channels: int, big_endian: bool, depth: Depth
     turns = channels if 1 < channels <= 8 else 2  # one channel alone, or every other sample
     for turn in range(turns):
         rules += _usual(Rule(turns * sample_bytes, turn * sample_bytes + lowest.offset), planes=2)
-    return Plan(tuple(rules), reach._replace(low_bytes=lowest))
+    return Plan(tuple(rules), (reach._replace(low_bytes=lowest),))

@@ -1,7 +1,7 @@
 """Finds meaning in a carrier: screens many lanes at once, and then spells out the few that show something."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -31,7 +31,7 @@ _FILE_BITS, _BITS_IN_A_PROOF = 64.0, 32.0  # rough evidence, for the order of fi
 
 class Plan(NamedTuple):
     rules: tuple[Rule, ...]  # read in full
-    reach: Reach | None = None  # of the search for other rules
+    reaches: tuple[Reach, ...] = ()  # of the searches for other rules
     signatures: bool = True  # whether files and IP packets are looked for in bit planes too
 
 
@@ -146,7 +146,7 @@ def _ip_packets(spelt: np.ndarray, known: bool) -> list[ip_packets.IpPacket]:
     return packets if known or max(proofs.values(), default=0) >= 2 else []
 
 
-def _read(carrier: Carrier, way: Way, phase: int, hints: _Hints, known: set[tuple[Way, str]]) -> Iterator[Hit]:
+def _read(carrier: Carrier, way: Way, phase: int, hints: _Hints, known: Set[tuple[Way, str]]) -> Iterator[Hit]:
     rule = way.rule
     spelt = characters(rule.lane(rule.pick(carrier)), phase, way.msb_first)
 
@@ -186,11 +186,10 @@ def _without_echoes(hits: list[Hit]) -> list[Hit]:
     return [hit for way in kept for hit in sorted(by_way[way], key=lambda hit: hit.positions[0])]
 
 
-def search(carrier: Carrier, plan: Plan, known: Iterable[tuple[Way, str]] = ()) -> list[Hit]:
-    """What the carrier holds. `known` are the ways that have shown `text` or IP packets before: they need no proof."""
-    known = set(known)
-    proposed = proposed_rules(carrier, plan.reach) if plan.reach else []
-    rules = dict.fromkeys([*plan.rules, *proposed, *(way.rule for way, _ in known)])
+def search(carrier: Carrier, plan: Plan, known: Set[tuple[Way, str]] = frozenset()) -> list[Hit]:
+    """`known` are the ways that have shown something before, and its kind: more needs no proof."""
+    proposed = [rule for reach in plan.reaches for rule in proposed_rules(carrier, reach)]
+    rules = dict.fromkeys([*plan.rules, *proposed, *sorted(way.rule for way, _ in known)])
     lanes: dict[tuple[Way, int], _Hints] = defaultdict(_Hints)
     if Rule() in rules:
         lanes[Way(Rule(), False), 0] = _Hints()  # here IP packets of any sort are cheap to look for

@@ -28,7 +28,7 @@ class Reach(NamedTuple):
     Attributes:
         byte_strides: The longest stride of whole bytes.
         bit_strides: The longest stride of bits.
-        planes: The bit planes that are searched at those strides.
+        planes: The bit planes that are searched at those strides. With none, nor are bits at a place in each packet.
         pitch: Characters from one probe to the next. A text that is a chain longer than this can't slip through.
         anchored_strides: The longest stride of whole bytes for a text that begins near the start of the carrier.
         other_scripts: Whether to look for whole bytes of scripts other than Latin too.
@@ -200,21 +200,35 @@ def _in_packets(carrier: Carrier, reach: Reach) -> Iterator[Rule]:
             column = start % size - (start - first)
             columns = range(max(column, 0), min(column + width, size))
             yield Rule(BY_PACKET, edge.offset + columns.start, len(columns))
-        for plane in reach.planes:
-            for column in _bit_columns(data, size, plane)[: reach.proposals]:
-                yield from _with_top_bit_in(plane, Rule(BY_PACKET, edge.offset + column))
+        for column, plane in _bit_columns(data, size)[: reach.proposals] if reach.planes else ():
+            yield from _with_top_bit_in(plane, Rule(BY_PACKET, edge.offset + column))
 
 
-def _bit_columns(data: np.ndarray, size: int, plane: int) -> list[int]:
-    """The places in a packet whose bit in this plane is 0 in every eighth packet, and changes often in between."""
-    starts = _chains(data & 1 << plane == 0, range(8 * size, 8 * size + 1), _BIT_LINKS, 8)[:, 0]
-    if not len(starts):
+def _bit_columns(data: np.ndarray, size: int) -> list[list[int]]:
+    """The places and planes in a packet whose bit is 0 in every eighth packet, and varies in most of the others."""
+    characters = data[: len(data) // (8 * size) * 8 * size].reshape(-1, 8, size)
+    if len(characters) < _BIT_LINKS:
         return []
-    bits = data.take(starts[:, None] + size * np.arange(8 * _BIT_LINKS), mode="clip") & 1 << plane
-    return sorted(set((starts[(bits[:, 1:] != bits[:, :-1]).mean(1) > 0.3] % size).tolist()))
+    ever, always = characters, characters
+    for length in (1, 2, 4, 8, _BIT_LINKS - 16):
+        ever, always = ever[:-length] | ever[length:], always[:-length] & always[length:]
+    ever, always = ever[::4], always[::4]  # `[probes, 8, size]`
+    has_zeros = ~np.bitwise_and.reduce(ever, axis=1)
+    probes, columns = has_zeros.nonzero()
+    varying = np.unpackbits((ever & ~always)[probes, :, columns, None], axis=-1, bitorder="little").sum(1)
+    rows, planes = (
+        np.unpackbits(has_zeros[probes, columns, None], axis=-1, bitorder="little") * varying >= 4
+    ).nonzero()
+    # About half of a text's bits are 1. In the high planes of a sound, few are.
+    rows, planes = rows[:: len(rows) // _MOST_CHAINS + 1], planes[:: len(rows) // _MOST_CHAINS + 1]
+    bits = data.reshape(-1, size)[32 * probes[rows, None] + np.arange(8 * _BIT_LINKS), columns[rows, None]]
+    is_even = np.abs((bits >> planes[:, None] & 1).mean(1) - 0.5) < 0.2
+    return sorted(map(list, set(zip(columns[rows[is_even]].tolist(), planes[is_even].tolist(), strict=True))))
 
 
 def proposed_rules(carrier: Carrier, reach: Reach) -> list[Rule]:
+    # A small carrier can be probed more closely at the same cost.
+    reach = reach._replace(pitch=min(reach.pitch, 8 + len(carrier.data) * reach.bit_strides // 2**18 * 8))
     rules = list(_in_packets(carrier, reach)) if len(carrier.sizes) >= _BYTE_LINKS else []
     if reach.byte_strides > 1:
         rules += _at_byte_strides(carrier, reach)

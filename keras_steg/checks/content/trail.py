@@ -88,6 +88,7 @@ class Trail:
         self._held: list[Rows] = []
         self._windows = self._origin = self._new_bytes = self._new_rows = 0
         self._gathering = False  # for `recover`: something was seen, and is read when all of it is there
+        self._known: set[tuple[Way, str]] = set()
         self._messages: dict[tuple[Way, str, int], _Message] = {}
 
     def add(self, rows: Rows) -> None:
@@ -109,9 +110,11 @@ class Trail:
     def _search(self, last: bool) -> None:
         rows = self._held[0] if len(self._held) == 1 else Rows(*map(np.concatenate, zip(*self._held, strict=True)))
         carrier = Carrier(rows.data, rows.sizes if self._by_packet else None, self._origin)
-        known = [(way, kind) for way, kind, _ in self._messages if kind in ("text", ip_packets.KIND)]
         plan = self._plan if isinstance(self._plan, Plan) else self._plan(carrier, self._windows)
-        hits = search(carrier, plan, known)
+        hits = search(carrier, plan, self._known)
+        for hit in hits:
+            if len(self._known) < _MOST_MESSAGES:
+                self._known.add((hit.way, "text" if hit.kind in TEXT_KINDS else hit.kind))
         fresh, self._new_bytes, self._new_rows = self._new_rows, 0, 0
         if hits and self._recovering and not self._gathering and not last:
             self._held, self._gathering = [rows], True
