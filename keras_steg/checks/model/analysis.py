@@ -15,7 +15,7 @@ from keras_steg.formats.events import Audio
 if TYPE_CHECKING:
     from keras_steg.checks.model.scoring import Scorer
 
-_SUSPICIOUS_FLIPS = 150  # in a window: those of hidden bits in 40 ms of silence
+_SUSPICIOUS_FLIPS = 150  # in consecutive frames: those of hidden bits in 40 ms of silence
 
 
 class Analysis:
@@ -79,6 +79,9 @@ class Analysis:
         flips = flips * (counted_steps > 0)
         if flips.any():
             self.skipped["silence whose lowest bit flickers"] += int(counted_steps[flips > 0].sum())
-        if self.flicker_at is None and flips.sum() >= _SUSPICIOUS_FLIPS:
-            self.flicker_at = window.start + int(np.flatnonzero(flips)[0]) * self.scorer.codec.steps_per_frame
+        run_of_frame = np.cumsum(flips == 0)
+        flips_in_run = np.bincount(run_of_frame, flips)
+        if self.flicker_at is None and flips_in_run.max() >= _SUSPICIOUS_FLIPS:
+            first_frame = int(np.argmax((run_of_frame == flips_in_run.argmax()) & (flips > 0)))
+            self.flicker_at = window.start + first_frame * self.scorer.codec.steps_per_frame
         return counted_steps * (flips == 0)

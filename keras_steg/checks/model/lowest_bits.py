@@ -67,13 +67,15 @@ def evidence_of_smoothness(windows: np.ndarray, codec: Codec) -> np.ndarray:
 def flicker(windows: np.ndarray, codec: Codec) -> np.ndarray:
     """`[windows, frames]`: how often the lowest bit flips in a frame that holds nothing but two twins, or 0.
 
-    Bits hidden in digital silence look like that, and so does an idle line that hovers between two levels.
+    Bits hidden in digital silence look like that, and so does an idle line that hovers between two levels. A slow
+    drift between them doesn't count, and nor does signalling, which repeats.
     """
     frames = _in_frames(windows, codec)
     only_twins = frames.min(-1) ^ frames.max(-1) == 1
     if not only_twins.any():
         return np.zeros(only_twins.shape, np.int16)
-    flips = _count(_changed_bits(windows) & 1, codec)
+    since_last_sample = np.count_nonzero(np.diff(frames), -1)
+    flips = np.minimum(since_last_sample, _count(_changed_bits(windows) & 1, codec))
     return flips * (only_twins & (flips >= _LEAST_FLIPS))
 
 

@@ -20,6 +20,7 @@ _CHANCE_SCORE = 3.0  # no threshold of speech is lower
 _LOWEST_BACKGROUND = 10.0
 _ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 _ALLOWANCE_MARGIN = 2  # a site where every call is noisy has more bias than a mix of conditions shows
+_COMMON_BIAS = 2  # times the rate. An allowance blunts every call, so rarer pieces are left to the threshold.
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 _BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
 _FEWEST_WITHOUT_SPEECH = 20  # pieces, to say anything about music and tones
@@ -75,15 +76,15 @@ def _speech_limits(pieces: Sequence[Piece], families: Sequence[str], rate: float
     parts, talkers = [piece.speech for piece in pieces], [piece.talker for piece in pieces]
     clean_rates, lowest = _talkers_rates(pieces, families), _CHANCE_SCORE if enough else -np.log(rate)
 
-    def limit(scores: Sequence[float] | np.ndarray) -> float:
-        return max(lowest, _safe_quantile(scores, talkers, rate) if enough else max(scores, default=0))
+    def limit(scores: Sequence[float] | np.ndarray, passing: float) -> float:
+        return max(lowest, _safe_quantile(scores, talkers, passing) if enough else max(scores, default=0))
 
     def hides_the_bias(allowance: float) -> bool:
         by_family = [_whole_scores(parts, clean_rates[name], n, allowance) for n, name in enumerate(families)]
-        return limit(np.max(by_family, 0)) <= lowest
+        return limit(np.max(by_family, 0), _COMMON_BIAS * rate) <= lowest
 
     allowance = next(filter(hides_the_bias, _ALLOWANCES), _ALLOWANCES[-1]) if parts else 0.0
-    threshold = round(limit(_scores(parts, clean_rates, allowance)) + 0.01, 2)
+    threshold = round(limit(_scores(parts, clean_rates, allowance), rate) + 0.01, 2)
     return Thresholds(float(threshold), rate, clean_rates, allowance=_ALLOWANCE_MARGIN * allowance)
 
 

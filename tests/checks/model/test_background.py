@@ -84,3 +84,8 @@ def test_a_preset_without_thresholds_for_it_only_doubts(speech, tmp_path):
     write_config(folder, replace(config, thresholds=Thresholds(3.01, 0.005, {"qim": 0.02, "pitch": 0.02})))
     cover, stego = calls(speech, SOUNDS["music"], "g729", "qim")
     assert [judged(call, preset=folder)["verdict"] for call in (cover, stego)] == ["clean", "inconclusive"]
+
+
+def test_a_slow_drift_between_two_levels_is_analysed(speech):
+    drift = 4 + 3 * sine(np.arange(40_000) * 50 / 8000)
+    assert judged(coded(np.concatenate([speech[:40_000], drift]), "pcmu"), "pcmu")["verdict"] == "clean"
