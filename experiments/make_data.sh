@@ -5,6 +5,7 @@ set -euo pipefail
 data=${KERAS_STEG_DATA:?set KERAS_STEG_DATA to the corpus folder}
 [ -d runs/corpus ] || python "$(dirname "$0")/../tools/prepare_prompts.py" runs/corpus
 uninterrupted=(--conditions speed,room,filter,noise,level,dither,g711,tandem,loss)
+interrupted=(--conditions "${uninterrupted[1]},interruptions")
 hard=(--music runs/corpus/music --nonspeech-seconds 1200 --hold-out june,reno_project-system --seed 1)
 for_g729=(--rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 3 --encoders all
   "$data"/speech/train "$data"/g729-train-covers/{annex-a,full} runs/corpus/prompts)
@@ -16,13 +17,13 @@ for name in "$@"; do
   case $name in
     g729)
       keras-steg dataset "${for_g729[@]}" "$out" \
-        --methods qim,qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --copies 5 --conditions all "${hard[@]}" ;;
+        --methods qim,qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --copies 5 "${interrupted[@]}" "${hard[@]}" ;;
     zoo-g729)
       keras-steg dataset "${for_g729[@]}" "$out" \
         --methods qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --copies 6 "${uninterrupted[@]}" "${hard[@]}" ;;
     pcmu | pcma | pcm16)
       keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec "$name" \
-        --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 --conditions all "${hard[@]}" ;;
+        --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${interrupted[@]}" "${hard[@]}" ;;
     zoo-pcmu)
       keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec pcmu \
         --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${uninterrupted[@]}" "${hard[@]}" ;;

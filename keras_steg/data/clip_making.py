@@ -10,7 +10,7 @@ from keras_steg.codecs.codec import SPEECH_RATE
 from keras_steg.codecs.g729.tables import FRAME as BLOCK  # the conditions mark speech and loss for this many samples
 from keras_steg.data.conditions import Random, degrade, draw_conditions, surviving_frames
 from keras_steg.data.corpus import SYNTHETIC_SECONDS, Source, stable_hash
-from keras_steg.data.nonspeech import interrupt, synthesise
+from keras_steg.data.nonspeech import chiptune, interrupt, synthesise
 from keras_steg.data.recipe import Recipe
 from keras_steg.data.shards import CARRIER, NOT_SPEECH, SPEECH, Clip
 from keras_steg.embed import Scheme, embed
@@ -52,6 +52,8 @@ def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Reci
     else:
         conditions = draw_conditions(recipe.conditions, random)
         piece, loud = degrade(piece, conditions, random)
+        if "chiptune" in conditions:
+            piece, loud = chiptune(len(piece), random), np.zeros_like(loud)
         if "interruptions" in conditions:
             piece, loud = interrupt(piece, loud, random)
         activity = np.where(loud & (source.content == "speech"), SPEECH, NOT_SPEECH).astype(np.uint8)

@@ -7,6 +7,7 @@ from scipy import signal as dsp
 from keras_steg.codecs import g711
 from keras_steg.codecs.g729 import encoder, ffmpeg
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
+from keras_steg.data import equipment
 from keras_steg.formats.speech import to_int16
 
 Random = np.random.Generator
@@ -14,6 +15,9 @@ Random = np.random.Generator
 CHANCES = {
     "speed": 0.6, "room": 0.1, "filter": 0.35, "noise": 0.3, "level": 0.6,
     "dither": 0.25, "g711": 0.2, "tandem": 0.04, "loss": 0.04, "interruptions": 0.35,
+    # A new condition goes last, so that a recipe without it keeps its random draws.
+    "lossy": 0.1, "clipping": 0.04, "coarse": 0.04, "robbed": 0.04, "concealment": 0.06, "reordering": 0.06,
+    "gate": 0.15, "chiptune": 0.06,
 }  # fmt: skip
 
 
@@ -76,6 +80,8 @@ def _tandem(audio: np.ndarray, random: Random) -> np.ndarray:
 _KEEPING_TIME = {
     "room": _room, "filter": _filter, "noise": _noise, "level": _level,
     "dither": _dither, "g711": _g711, "tandem": _tandem,
+    "lossy": equipment.code_lossily, "clipping": equipment.clip, "coarse": equipment.drop_low_bits,
+    "robbed": equipment.rob_bits, "concealment": equipment.conceal_packets, "reordering": equipment.swap_packets,
 }  # fmt: skip
 
 
@@ -93,6 +99,8 @@ def degrade(audio: np.ndarray, conditions: list[str], random: Random) -> tuple[n
     for name in conditions:
         if name in _KEEPING_TIME:
             audio = _KEEPING_TIME[name](audio, random)
+    if "gate" in conditions:
+        audio, loud = equipment.gate(audio, loud, random)
     return to_int16(audio), loud
 
 

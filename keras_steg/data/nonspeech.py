@@ -8,6 +8,8 @@ from keras_steg.data.conditions import Random, coloured_noise, rms
 from keras_steg.formats.speech import to_int16
 
 _CALL_PROGRESS_HZ = ((350, 440), (440, 480), (480, 620), (400, 450), (425,), (400,), (1000,), (1100,), (2100,))
+# Square, pulse, sawtooth and triangle, each with the share of its period in which it is high or rises.
+_WAVES = ((dsp.square, 0.5), (dsp.square, 0.5), (dsp.square, 0.25), (dsp.sawtooth, 1), (dsp.sawtooth, 0.5))
 
 
 def _chord(frequencies: np.ndarray, length: int, random: Random) -> np.ndarray:
@@ -73,6 +75,20 @@ def synthesise(length: int, random: Random) -> np.ndarray:
         return to_int16(random.normal(random.choice([0, 0, -1, 8]), random.choice([0, 0.3, 1, 3]), length))
     audio = kind(length, random)
     return to_int16(audio / rms(audio) * 32768 * 10 ** (random.uniform(-60, -10) / 20))
+
+
+def chiptune(length: int, random: Random) -> np.ndarray:
+    """Music as the simplest synthesisers make it, as int16: waves with sharp corners, and no filter."""
+    audio, beat = np.zeros(length), int(random.integers(800, 5000))
+    for _ in range(random.integers(1, 4)):
+        wave, shape = _WAVES[random.integers(len(_WAVES))]
+        lowest, decay = random.uniform(80, 500), random.choice([0, random.uniform(0, 6)])
+        for start in range(0, length, beat):
+            time = np.arange(min(beat, length - start))
+            pitch = lowest * 2 ** (random.integers(18) / 12)
+            note = wave(2 * np.pi * pitch * time / SAMPLE_RATE, shape) * np.exp(-decay * time / beat)
+            audio[start : start + beat] += note
+    return to_int16(audio / rms(audio) * 32768 * 10 ** (random.uniform(-55, -12) / 20))
 
 
 def _idle_line(length: int, random: Random) -> np.ndarray:

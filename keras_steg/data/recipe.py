@@ -8,7 +8,10 @@ from keras_steg.embed import Scheme, methods_of
 from keras_steg.errors import InputError
 
 ENCODERS = tuple(ENCODER_WEIGHTS)  # a codec with only one ignores them
-CONDITIONS = ("speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions")
+CONDITIONS = (
+    "speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions",
+    "lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "chiptune",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""What phones, gateways and recorders do to audio. Each takes float samples in whole frames, and keeps their timing."""
+
+import io
+
+import numpy as np
+import soundfile
+
+from keras_steg.codecs import PCMU
+from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
+from keras_steg.formats.speech import to_int16
+
+_PACKET = 2 * FRAME
+_LOSSY_FORMATS = (("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III"), ("WAV", "GSM610"), ("AU", "G721_32"))
+
+
+def code_lossily(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Through Opus, MP3, GSM or ADPCM, and back."""
+    container, subtype = _LOSSY_FORMATS[random.integers(len(_LOSSY_FORMATS))]
+    coded = io.BytesIO()
+    soundfile.write(coded, to_int16(audio), SAMPLE_RATE, subtype, format=container)
+    coded.seek(0)
+    return 32768 * np.resize(soundfile.read(coded, len(audio))[0], len(audio))
+
+
+def clip(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Flat peaks, at any level: a gain may have followed the overload."""
+    ceiling = np.quantile(abs(audio), random.uniform(0.8, 0.995))
+    return audio.clip(-ceiling, ceiling)
+
+
+def drop_low_bits(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """As a converter with 8 to 14 bits does."""
+    step = 2 ** random.choice([2, 3, 4, 8])
+    return step * np.floor(audio / step + random.choice([0, 0.5]))
+
+
+def rob_bits(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A T1 line signals in the lowest bit of every sixth µ-law code."""
+    codes = PCMU.encode(to_int16(audio)).copy()
+    codes[random.integers(6) :: 6] |= 1
+    return PCMU.decode(codes).astype(float)
+
+
+def _some_packets(audio: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A view of the whole packets, and the places of a few of them, never the first."""
+    packets = audio[: len(audio) // _PACKET * _PACKET].reshape(-1, _PACKET)
+    return packets, 1 + np.flatnonzero(random.random(len(packets) - 1) < random.uniform(0.01, 0.15))
+
+
+def conceal_packets(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A lost packet becomes silence, or the one before it: as it was, or fainter."""
+    audio, gain = audio.copy(), random.choice([0, 1, random.uniform(0.4, 0.9)])
+    packets, lost = _some_packets(audio, random)
+    for place in lost:
+        packets[place] = gain * packets[place - 1]
+    return audio
+
+
+def swap_packets(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """For a relay that numbers the packets in the order of their arrival."""
+    audio = audio.copy()
+    packets, early = _some_packets(audio, random)
+    for place in early:
+        packets[[place - 1, place]] = packets[[place, place - 1]]
+    return audio
+
+
+def gate(audio: np.ndarray, loud: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Turns the pauses down or off, and may mute the start. `loud` marks the frames with speech, before and after."""
+    muted_frames = random.choice([0, random.integers(len(loud) // 3 + 1)])
+    loud = loud & (np.arange(len(loud)) >= muted_frames)
+    is_open = np.convolve(loud, np.ones(random.integers(1, 20)))[: len(loud)] > 0
+    gains = np.where(is_open, 1, random.choice([0, 0, random.uniform(0.01, 0.2)]))
+    if random.random() < 0.5:
+        return audio * gains.repeat(FRAME), loud
+    return audio * np.interp(np.arange(len(audio)) / FRAME, np.arange(len(gains)), gains), loud

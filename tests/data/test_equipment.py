@@ -1,0 +1,38 @@
+"""The conditions that stand for phones, gateways and recorders."""
+
+import numpy as np
+import pytest
+
+from keras_steg.codecs import PCMU
+from keras_steg.data import equipment
+from keras_steg.data.conditions import CHANCES, degrade, draw_conditions
+from keras_steg.data.recipe import CONDITIONS
+
+NEW = ["lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate"]
+
+
+def test_every_condition_has_a_chance_and_later_ones_leave_the_earlier_draws_alone():
+    assert tuple(CHANCES) == CONDITIONS
+    for seed in range(50):
+        few, every = (draw_conditions(names, np.random.default_rng(seed)) for names in (CONDITIONS[:10], CONDITIONS))
+        assert every[: len(few)] == few
+
+
+@pytest.mark.parametrize("name", NEW)
+@pytest.mark.parametrize("length", [800, 24_000])
+def test_a_condition_keeps_the_length(speech, name, length):
+    audio = speech[8000 : 8000 + length]
+    results = [degrade(audio, [name], np.random.default_rng(seed)) for seed in range(6)]
+    assert {(len(changed), len(loud)) for changed, loud in results} == {(length, length // 80)}
+    assert any(not np.array_equal(changed, audio) for changed, _ in results)
+
+
+def test_robbed_bits_take_one_phase_of_six(speech):
+    codes = PCMU.encode(equipment.rob_bits(speech[:24_000].astype(float), np.random.default_rng(0)).astype(np.int16))
+    assert (codes.reshape(-1, 6) & 1).all(0).sum() == 1
+
+
+def test_swapped_packets_are_all_still_there(speech):
+    audio = speech[:24_000].astype(float)
+    swapped = equipment.swap_packets(audio, np.random.default_rng(0))
+    assert sorted(map(tuple, swapped.reshape(-1, 160))) == sorted(map(tuple, audio.reshape(-1, 160)))
