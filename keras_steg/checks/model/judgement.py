@@ -17,7 +17,7 @@ _LEAST_SPEECH_SECONDS = 1.5  # of a clean stream
 _VISIBLE_MARGIN = 2.0  # times the threshold: at the threshold itself, such a rate would be missed half of the time
 _ODD_MARGIN = 3.0  # times the threshold of speech: evidence that chance alone doesn't give
 _BLIND_EVIDENCE = -0.02  # for each frame at full rate: any more, and a block doesn't speak against embedding
-_REORDERED_RATE = 0.4  # that packets out of order can seem to have
+_REORDERED_RATE = 0.2  # that packets out of order can seem to have; embedding at higher ones looks like disorder
 _BACKGROUND = "music, noise or silence"
 
 
