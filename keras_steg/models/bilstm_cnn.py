@@ -3,7 +3,7 @@
 import keras
 from keras import KerasTensor, layers
 
-from keras_steg.codecs import CODECS, G729
+from keras_steg.codecs import CODECS
 from keras_steg.layers import LogSpectrogram, SpectrogramMasking
 from keras_steg.models.blocks import CODEWORD_FIELDS, codewords, conv_block, payload_input
 from keras_steg.models.registry import register
@@ -12,7 +12,7 @@ from keras_steg.models.registry import register
 @register("bilstm_cnn", CODEWORD_FIELDS)
 def build_bilstm_cnn(
     codec: str = "g729",
-    embedding: int = 0,
+    embedding: int = 16,
     use_lstm: bool = True,
     use_cnn: bool = True,
     cnn_first: bool = False,
@@ -23,12 +23,12 @@ def build_bilstm_cnn(
 
     Args:
         codec: For `g729` the model reads five indices of each frame; for `pcmu`, `pcma` and `pcm16`, an STFT.
-        embedding: Learned vectors of this width in place of bare indices.
+        embedding: Learned vectors of this width in place of bare indices, which 0 gives. The STFT needs none.
         use_lstm, use_cnn, cnn_first, bidirectional: The ablations.
         masking: In training, hide a band and a stretch of the STFT, each narrower than this. Needs the extra `tfio`.
     """
     payload = payload_input(CODECS[codec])
-    if codec == G729.name:
+    if CODECS[codec].fields:
         x = codewords(payload, CODEWORD_FIELDS, embedding, "codewords")
     else:
         x = layers.BatchNormalization(momentum=0.9, name="stft_norm")(LogSpectrogram(codec, name="stft")(payload))

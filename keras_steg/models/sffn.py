@@ -20,9 +20,8 @@ def build_sffn(embedding: int = 0) -> keras.Model:
     }
     x = ops.stack(list(branches.values()), -1)
     for number, filters in enumerate((4, 8, 16, 32, 64, 128), 1):
-        x = layers.Conv2D(filters, 3, padding="same", activation=None if number % 2 else "relu", name=f"conv{number}")(
-            x
-        )
+        activation = None if number % 2 else "relu"
+        x = layers.Conv2D(filters, 3, padding="same", activation=activation, name=f"conv{number}")(x)
         if number in (2, 4):
             x = layers.MaxPooling2D(name=f"pool{number}")(x)
     helpers = {f"{name}_aux": log_odds(ops.mean(branch, 1), name) for name, branch in branches.items()}

@@ -17,7 +17,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "codec": "g729", "embedding": 0, "use_lstm": True, "use_cnn": True, "cnn_first": False,
         "bidirectional": True, "masking": 0,
     },
-    "cmferm": {"embedding": 0, "filters": 64, "dropout": 0.1},
+    "cmferm": {"embedding": 0, "filters": 64, "dropout": 0.1, "decoded": False, "wide": False, "max_pooling": False},
     "excitation_net": {
         "qim_width": 80, "pitch_width": 48, "embedding": 32, "finds_speech": True, "lag_embedding": 0,
         "qim_reads_lags": False, "variants": False, "fewest_carriers": 0,

@@ -4,6 +4,7 @@ import pytest
 
 from keras_steg import models
 from keras_steg.codecs import g711
+from keras_steg.codecs.g729 import layout, tables
 from keras_steg.layers import LogSpectrogram
 from keras_steg.training.preset import load_model
 
@@ -43,3 +44,22 @@ def test_the_stft_and_its_masking_against_tensorflow_io(speech):
     assert 0.5 < np.mean(masking(ones, training=True)) < 1 == np.mean(masking(ones))
     model.compile("adam", {"stego": keras.losses.BinaryCrossentropy(from_logits=True)})
     assert np.isfinite(model.train_on_batch(g711.encode(samples, "pcmu").reshape(2, -1), {"stego": np.arange(2.0)}))
+
+
+@pytest.mark.parametrize("reading", ["decoded", "wide", "max_pooling"])
+def test_each_reading_of_cmferm_keeps_its_two_networks_apart(reading, frames, stego_frames):
+    keras.utils.set_random_seed(0)
+    model = models.build_cmferm(embedding=0, **{reading: True})
+    cover, stego = (model(some[:400].reshape(4, 100, 10), training=True) for some in (frames, stego_frames))
+    assert np.array_equal(cover["pitch"], stego["pitch"]) and not np.array_equal(cover["qim"], stego["qim"])
+
+
+def test_the_decoded_reading_of_cmferm_reads_the_codecs_own_vectors_and_lags(frames):
+    model = models.build_cmferm(decoded=True)
+    parts = keras.Model(model.input, [model.get_layer(name).output for name in ("codebook2", "lags")])
+    vectors, lags = (np.asarray(part[0]) for part in parts(frames[None]))
+    codebook = tables.LSF_CODEBOOKS[1]
+    unscaled = vectors * codebook.std(0) + codebook.mean(0)
+    assert np.allclose(unscaled, codebook[layout.unpack(frames, ["L2"])[:, 0]], atol=1e-6)
+    assert np.array_equal(lags, layout.lags(frames))
+    assert not model.get_layer("codebook2").trainable_weights
