@@ -67,7 +67,7 @@ def swap_packets(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def gate(audio: np.ndarray, loud: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Turns the pauses down or off, and may mute the start. `loud` marks the frames with speech, before and after."""
-    muted_frames = random.choice([0, random.integers(len(loud) // 3 + 1)])
+    muted_frames = random.choice([0, int(random.integers(len(loud) // 3 + 1))])
     loud = loud & (np.arange(len(loud)) >= muted_frames)
     is_open = np.convolve(loud, np.ones(random.integers(1, 20)))[: len(loud)] > 0
     gains = np.where(is_open, 1, random.choice([0, 0, random.uniform(0.01, 0.2)]))

@@ -9,7 +9,8 @@ from keras import ops
 
 from keras_steg.data.labels import Families
 from keras_steg.layers.backend import Tensor
-from keras_steg.layers.tensors import column, constant, log_sum_exp, project, serializable
+from keras_steg.layers.mixtures import frame_log_ratios
+from keras_steg.layers.tensors import column, constant, log_sum_exp, serializable
 from keras_steg.layers.variants import Variants
 from keras_steg.presets.rates import RATES
 
@@ -48,10 +49,7 @@ class EvidencePooling(keras.layers.Layer):
         """`counted`, `[batch, frames, 1]`, is 0 where a frame only pads the window."""
         evidence = EVIDENCE_LIMIT * ops.tanh(evidence / EVIDENCE_LIMIT)
         batch, count = ops.shape(evidence)[0], self._variants.count
-        odds = project(ops.exp(evidence), np.kron(np.eye(count), RATES))
-        timeline = ops.log(odds + constant(np.tile(1 - RATES, count)))
-        if self.steps_per_frame > 1:
-            timeline = ops.sum(ops.reshape(timeline, [batch, -1, self.steps_per_frame, timeline.shape[-1]]), 2)
+        timeline = frame_log_ratios(ops.exp(evidence), self.steps_per_frame)
         counted = ops.ones_like(timeline[..., :1]) if counted is None else counted
         frames = ops.maximum(ops.sum(counted, 1, keepdims=True), 1.0)
         by_rate, outputs, variants = ops.sum(timeline, 1), {"evidence": evidence}, self._variants

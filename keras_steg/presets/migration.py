@@ -29,7 +29,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "width": 32, "finds_speech": True, "fine_codes": False, "variants": False, "fewest_carriers": 0,
         "families": {"qim": ["qim"], "pitch": ["pitch", "pitch-parity"]},
     },
-    "residual_net": {"codec": "pcmu", "width": 32, "finds_speech": True},
+    "residual_net": {
+        "codec": "pcmu", "width": 32, "finds_speech": True, "two_sided": False, "masks_robbed_bits": False,
+        "families": {"lsb": ["lsb"]},
+    },
     "rnn_sm": {"steps": 100, "embedding": 0},
     "rnn_sm_pruned": {"embedding": 0},
     "sffn": {"embedding": 0},

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_steg.atomic import write_bytes
 from keras_steg.data.clips import Clips
@@ -93,15 +94,21 @@ def _describe(model: Any, settings: Settings, arguments: dict[str, Any], clips: 
 
 
 def _start_from(preset: str, model: keras.Model) -> None:
-    """A model that has gained a family takes the weights of those layers that kept their names and shapes."""
+    """A model that has grown takes the weights of those layers that kept their names and shapes.
+
+    A Dense layer that has gained inputs gives them weights of 0, and so computes at first what it did before.
+    """
     start = load_model(preset)
-    if pooled_families(start) == pooled_families(model):
+    if [weight.shape for weight in start.weights] == [weight.shape for weight in model.weights]:
         model.set_weights(start.get_weights())
         return
     learnt = {layer.name: layer.get_weights() for layer in start.layers}
     for layer in model.layers:
-        if [values.shape for values in learnt.get(layer.name, ())] == [weight.shape for weight in layer.weights]:
-            layer.set_weights(learnt.get(layer.name, []))
+        values = learnt.get(layer.name, [])
+        if values and isinstance(layer, keras.layers.Dense) and pooled_families(start) == pooled_families(model):
+            values[0] = np.pad(values[0], [(0, max(layer.kernel.shape[0] - len(values[0]), 0)), (0, 0)])
+        if [value.shape for value in values] == [weight.shape for weight in layer.weights]:
+            layer.set_weights(values)
 
 
 def _claim(run: Path, recipe: dict[str, Any]) -> None:

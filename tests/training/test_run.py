@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import patch
 
 import keras
 import numpy as np
@@ -12,16 +13,17 @@ from conftest import ROOT
 
 import keras_steg
 from keras_steg import Detector
+from keras_steg.codecs import PCMU
 from keras_steg.data import Clips
 from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
-from keras_steg.models import build_cmferm, build_lookup_net
+from keras_steg.models import build_cmferm, build_lookup_net, build_residual_net
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import evaluate
 from keras_steg.training.fit import fit
 from keras_steg.training.losses import choose_losses, distillation_loss
 from keras_steg.training.preset import load_model
-from keras_steg.training.run import train
+from keras_steg.training.run import _start_from, train
 from keras_steg.training.settings import Settings
 from keras_steg.training.teaching import with_teacher
 
@@ -135,6 +137,15 @@ def test_fine_tuning_takes_its_arguments_from_the_preset(clips, tmp_path):
     assert np.allclose(load_model(tuned).get_weights()[0], load_model("g729-fast").get_weights()[0], atol=1e-4)
     with pytest.raises(InputError, match="its model is lookup_net, not cmferm"):
         train(replace(settings, model="cmferm"), *clips, tmp_path / "other")
+
+
+def test_a_model_with_more_features_starts_out_as_the_preset(speech):
+    narrow = build_residual_net(two_sided=False)
+    narrow.set_weights([np.random.default_rng(0).normal(0, 0.2, weight.shape) for weight in narrow.weights])
+    wide, windows = build_residual_net(), PCMU.encode(speech[8000:9600])[None]
+    with patch("keras_steg.training.run.load_model", return_value=narrow):
+        _start_from("narrow", wide)
+    assert np.allclose(wide(windows)["stego"], narrow(windows)["stego"], rtol=1e-4)
 
 
 def under_jax(code, *arguments):

@@ -6,16 +6,17 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_steg.codecs import PCM16, g711
+from keras_steg.codecs import CODECS
 from keras_steg.codecs.g729.tables import FRAME
 from keras_steg.layers.backend import Tensor, gather
 from keras_steg.layers.tensors import constant
 
 
 def levels_of(payload: Tensor, codec: str) -> Tensor:
-    if codec == PCM16.name:
+    """Stored samples as the float32 levels that they stand for. Samples of one byte are codes."""
+    if CODECS[codec].step_bytes > 1:
         return ops.cast(payload, "float32")
-    return gather(constant(g711.levels(codec)), ops.cast(payload, "int32"))
+    return gather(constant(CODECS[codec].decode(np.arange(256, dtype=np.uint8))), ops.cast(payload, "int32"))
 
 
 def frames_of(samples: Tensor) -> Tensor:

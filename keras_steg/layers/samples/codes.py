@@ -1,0 +1,73 @@
+"""What the stored values say apart from the sound: how common each is, and which can hold evidence.
+
+A sample's twin is the value that differs from it only in the lowest bit. Of 16-bit samples, the low byte is counted.
+"""
+
+import numpy as np
+from keras import ops
+
+from keras_steg.codecs import Codec
+from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
+from keras_steg.layers.backend import Tensor, gather, gather_each
+from keras_steg.layers.samples.signals import frames_of, shifts
+from keras_steg.layers.tensors import bit_fields, column, constant, project
+
+TWINS = np.arange(256, dtype=np.int32) ^ 1
+_FEWEST_CODES = 5  # in a frame that gives evidence
+_ROBBED_STRIDE, _SIGNALLING_PERIOD = 6, 24  # in samples, on a T1 line
+
+
+def other_neighbours(codec: Codec) -> np.ndarray:
+    """For each low byte, that of the next level on the side where its twin is not."""
+    ranks = codec.ranks(np.arange(256).astype(codec.dtype))
+    return codec.from_ranks(2 * ranks - (ranks ^ 1)).astype(np.int32) & 255
+
+
+def histograms_of(low_bytes: Tensor) -> Tensor:
+    """`[batch, frames, 256]`."""
+    in_frames = ops.reshape(low_bytes, [-1, FRAME])
+    frames = ops.shape(in_frames)[0]
+    places = ops.reshape(in_frames + 256 * column(ops.arange(frames, dtype="int32")), [-1])
+    counts = ops.scatter(column(places), ops.ones_like(places, "float32"), [256 * frames])  # adds up where they meet
+    return ops.reshape(counts, [ops.shape(low_bytes)[0], -1, 256])
+
+
+def scarcity(low_bytes: Tensor, histograms: Tensor, neighbours: np.ndarray) -> Tensor:
+    """`[batch, samples]`: how much rarer each code's neighbour is in the window than the code itself.
+
+    Transcoding and gain leave some codes unused, which looks like embedding until their neighbours are counted.
+    A neighbour that is more common says nothing, because a tone in the same window has that effect too.
+    """
+    # Counts are for at most a second, the longest window that training shows.
+    scale = ops.minimum(SAMPLE_RATE / ops.cast(ops.shape(low_bytes)[1], "float32"), 1.0)
+    counts = ops.sum(histograms, 1)
+    own, beside = ops.relu(counts - 1), gather(counts, neighbours, axis=1)
+    return gather_each(2 * ops.relu(ops.log((scale * own + 2) / (scale * beside + 2))), low_bytes)
+
+
+def usable_samples(codes: Tensor, histograms: Tensor, codec: Codec) -> Tensor:
+    """`[batch, samples]`: 1 where a sample can hold evidence, else 0."""
+    # A silent line that hovers between two twins can't be told from one that hides data.
+    variety = ops.sum(ops.minimum(histograms, 1.0), -1, keepdims=True)
+    varied = ops.clip(variety - (_FEWEST_CODES - 1), 0.0, 1.0)
+    usable = ops.reshape(varied * ops.ones(FRAME), ops.shape(codes))
+    zeros = codec.decode(np.arange(256).astype(codec.dtype)) == 0
+    if zeros.sum() > 1:  # converters merge them, which would look like embedding in them and their twins
+        usable *= gather(constant(~(zeros | zeros[TWINS])), ops.cast(codes, "int32"))
+    return usable
+
+
+def not_robbed(codes: Tensor) -> Tensor:
+    """`[batch, samples]`: 0 where a T1 line has taken the lowest bit for signalling, else 1.
+
+    It takes every sixth, and what it sends repeats after 24 samples. Two frames hold 26 or 27 such bits, of which
+    three may differ, as the signalling can change. The second frame may lie on either side, as the line can slip.
+    """
+    bits = bit_fields(codes, 1)
+    differing = ops.abs(bits[:, _SIGNALLING_PERIOD:] - bits[:, :-_SIGNALLING_PERIOD]) - 0.5  # 0 where unknown
+    differing = frames_of(ops.pad(differing, [[0, 0], [_SIGNALLING_PERIOD, 0]]))
+    phases = np.eye(_ROBBED_STRIDE)[np.arange(-FRAME, 2 * FRAME) % _ROBBED_STRIDE]  # counted from the middle frame
+    phases = phases.reshape(3, FRAME, _ROBBED_STRIDE)
+    before, now, after = (project(frames, own) for frames, own in zip(shifts(differing, 3, 1), phases, strict=True))
+    excess = now + ops.minimum(before, after) + 10  # 3 of 26 sum to -10
+    return ops.reshape(project(ops.clip(2 * excess, 0.0, 1.0), phases[1].T), ops.shape(codes))

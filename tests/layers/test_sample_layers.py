@@ -1,0 +1,55 @@
+"""The front end for samples, against plain NumPy."""
+
+import numpy as np
+import pytest
+
+from keras_steg.codecs import CODECS, PCMU
+from keras_steg.layers.mixtures import frame_log_ratios
+from keras_steg.layers.samples.codes import TWINS, histograms_of, not_robbed, other_neighbours
+from keras_steg.layers.samples.prediction import two_sided_residual
+from keras_steg.presets.rates import RATES
+
+
+@pytest.mark.parametrize("steps_per_frame", [1, 6, 80])
+def test_a_frames_log_ratio_is_the_sum_over_its_steps(steps_per_frame):
+    ratios = np.exp(np.random.default_rng(0).uniform(-7, 7, (2, 240, 3)))
+    ratios[0, :80], ratios[1, :80] = np.exp(7), np.exp(-7)
+    by_step = np.log(1 - RATES + RATES * ratios[..., None]).reshape(2, -1, steps_per_frame, 3 * len(RATES))
+    assert np.allclose(frame_log_ratios(ratios.astype(np.float32), steps_per_frame), by_step.sum(2), 1e-4, 1e-3)
+
+
+@pytest.mark.parametrize("span", [2, 4])
+def test_the_residual_finds_a_small_change_in_a_loud_tone(span):
+    samples = 3000 * np.sin(0.3 * np.arange(1600)) + np.random.default_rng(0).normal(0, 2, 1600)
+    samples[777] += 20
+    residual, sharpness, _ = map(np.asarray, two_sided_residual(samples[None].astype(np.float32), span))
+    assert 160 + residual[0, 160:-160].argmax() == 777
+    assert 1 / np.median(sharpness) == pytest.approx(2, rel=0.3)
+
+
+def test_histograms_count_each_frames_codes():
+    codes = np.random.default_rng(0).integers(200, 256, (2, 3, 80), np.int32)
+    expected = [[np.bincount(frame, minlength=256) for frame in window] for window in codes]
+    assert np.array_equal(histograms_of(codes.reshape(2, -1)), expected)
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma"])
+def test_the_other_neighbour_lies_opposite_the_twin(codec):
+    ranks = CODECS[codec].ranks(np.arange(256, dtype=np.uint8))
+    inner = abs(ranks + 0.5) < 127
+    assert np.array_equal((ranks[TWINS] + ranks[other_neighbours(CODECS[codec])])[inner], 2 * ranks[inner])
+
+
+def test_robbed_bits_are_masked_through_slips_and_signalling_and_nothing_else_is(speech):
+    random = np.random.default_rng(0)
+    codes = PCMU.encode(speech[:16_000]) ^ random.integers(2, size=16_000, dtype=np.uint8)
+    assert np.mean(not_robbed(codes[None].astype(np.float32))) > 0.999
+
+    robbed = np.zeros(16_000, bool)
+    for start in range(0, 16_000, 1000):
+        places = np.arange(start + random.integers(6), start + 1000, 6)
+        codes[places] = codes[places] & 254 | np.resize(random.integers(2, size=4), len(places))
+        robbed[places] = True
+    kept = np.asarray(not_robbed(codes[None].astype(np.float32)))[0]
+    assert kept[robbed].mean() < 0.1
+    assert kept[~robbed].mean() > 0.98
