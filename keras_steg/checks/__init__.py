@@ -4,5 +4,6 @@ from keras_steg.checks import container, header, meaning, payload, timing  # noq
 from keras_steg.checks.bursts import BurstCheck
 from keras_steg.checks.check import CHECKS, Check, Context, Finding, Outcome, Reading, register_check
 from keras_steg.checks.model.check import ModelCheck
+from keras_steg.checks.samples import planes, strided_bytes, strided_planes  # noqa: F401
 
 __all__ = ["CHECKS", "BurstCheck", "Check", "Context", "Finding", "ModelCheck", "Outcome", "Reading", "register_check"]

@@ -1,0 +1,112 @@
+"""Whole bytes of data in every n-th sample, at any stride. Each is a spike that its neighbours don't share."""
+
+import math
+
+import numpy as np
+
+from keras_steg.checks.check import Context, Outcome, register_check
+from keras_steg.checks.samples.chunks import Chunk, SampleCheck
+from keras_steg.checks.samples.prediction import FRAME
+from keras_steg.checks.samples.sightings import Sightings
+from keras_steg.formats.events import Stream
+
+_SPIKE = np.dtype([("step", int), ("packet", int), ("level", float), ("height", float), ("background", float)])
+_OVER_FRAME, _OVER_NEIGHBOURS = 4.0, 2.0  # how many times higher a spike is than the bends and slopes around it
+_LOWEST = 24  # in levels; a replaced byte mostly moves a sample farther
+_ALWAYS_A_SPIKE = 16384  # also in a frame that is full of them
+_TESTED_TOGETHER, _TESTED_LIVE = 256, 32  # spikes
+_SUCCESSORS = 3  # of each spike, among which the next one at the stride is sought
+_FEWEST = 12
+_THRESHOLD = 30.0  # a log ratio
+
+
+def _spikes(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their places, their signed heights over their neighbours' mean, and the steepest slope beside each."""
+    bends = np.diff(levels[1:-1], 2)
+    sizes = abs(bends[: len(bends) // FRAME * FRAME]).reshape(-1, FRAME)
+    least = (sizes @ np.full(FRAME, _OVER_FRAME / FRAME, sizes.dtype)).clip(2 * _LOWEST, 2 * _ALWAYS_A_SPIKE)
+    places = np.flatnonzero(sizes > least[:, None]) + 2
+    heights = -bends[places - 2] / 2
+    # A spike of the height h bends the signal by h, -2h and h. A step or a ringing click leaves more than that.
+    around = bends.take(np.add.outer(places, [-4, -3, -1, 0]), mode="clip")
+    rest = abs(around - heights[:, None] * [0, 1, 1, 0]) @ [0.2, 0.4, 0.4, 0.2]
+    alone = abs(heights) > _OVER_NEIGHBOURS * rest
+    return places[alone], heights[alone], rest[alone]
+
+
+def _comb(steps: np.ndarray) -> tuple[float, int, np.ndarray]:
+    """The stride that most spikes keep. Returns the log ratio against chance, the stride, and which spikes keep it."""
+    gaps = np.concatenate([steps[ahead:] - steps[:-ahead] for ahead in range(1, _SUCCESSORS + 1)])
+    lengths, counts = np.unique(gaps[gaps > 1], return_counts=True)
+    best = 0.0, 0, np.zeros(len(steps), bool)
+    commonest = lengths[counts.argsort(kind="stable")[-_SUCCESSORS:]].tolist()
+    for stride in sorted({*commonest, math.gcd(*commonest)} - {0, 1}):
+        phases, counts = np.unique(steps % stride, return_counts=True)
+        kept = steps % stride == phases[counts.argmax()]
+        # Each spike would have this phase with a chance of 1 / stride: Chernoff's bound on a Poisson count.
+        expected, count = len(steps) / stride, kept.sum()
+        score = float(count * np.log(count / expected) - count + expected)
+        if score > best[0]:
+            best = score, stride, kept
+    return best
+
+
+def _are_data(spikes: np.ndarray) -> bool:
+    """Faulty equipment also clicks at a steady beat, but its clicks are alike, or they follow the sound."""
+    sizes = abs(spikes["height"])
+    changes = abs(np.diff(sizes))
+    by_the_sound = min(2 * np.median(spikes["background"]), _ALWAYS_A_SPIKE / 8)
+    unalike = np.median(changes / sizes[1:]) > 0.08 and np.median(changes) > by_the_sound
+    varied = len(np.unique(spikes["level"])) >= min(0.7 * len(spikes), 20)
+    # A byte moves a sample by up to 256 times its own unit, and often by an eighth of that.
+    span = 256 ** np.ceil(np.log(np.quantile(sizes, 0.9) / 1.2) / np.log(256))
+    large = np.quantile(sizes, 0.75) > span / 8
+    both_ways = 0.1 < (spikes["height"] > 0).mean() < 0.9
+    sound = spikes["level"] - spikes["height"]
+    against_the_sound = -sound @ spikes["height"] > 0.5 * np.linalg.norm(sound) * np.linalg.norm(sizes)
+    return bool(unalike and varied and large and both_ways and not against_the_sound)
+
+
+@register_check
+class StridedByteCheck(SampleCheck):
+    """Keeps only the spikes, so a stride may be far longer than a chunk."""
+
+    looks_for = "data at a stride"
+
+    def __init__(self, stream: Stream, context: Context) -> None:
+        super().__init__(stream, context)
+        self._sightings = Sightings(stream.sample_rate)
+        self._spikes = np.zeros(0, _SPIKE)
+        self._stride = 0
+
+    def take_chunk(self, chunk: Chunk) -> None:
+        levels = self.scale.levels(chunk.payload)
+        places, heights, slopes = _spikes(levels)
+        if not len(places):
+            return
+        spikes = np.zeros(len(places), _SPIKE)
+        spikes["step"], spikes["packet"] = chunk.locate(places)
+        spikes["level"], spikes["height"], spikes["background"] = levels[places], heights, slopes
+        self._spikes = np.concatenate([self._spikes, spikes])
+        if len(self._spikes) >= (_TESTED_LIVE if self.context.live else _TESTED_TOGETHER):
+            self._test()
+
+    def close(self) -> None:
+        super().close()
+        self._test()
+
+    def _test(self) -> None:
+        spikes = self._spikes[self._spikes["step"].argsort()]  # late packets come out of order
+        self._spikes = spikes[-_TESTED_TOGETHER // 2 :]
+        if len(spikes) < _FEWEST:
+            return
+        score, stride, kept = _comb(spikes["step"])
+        if score >= _THRESHOLD and kept.sum() >= _FEWEST and _are_data(spikes[kept]):
+            ends = spikes[kept][[0, -1]]
+            count = int(ends["step"][1] - ends["step"][0]) // stride + 1
+            self._sightings.add(ends["step"], ends["packet"], score, 8 * count)
+            self._stride, self._spikes = stride, spikes[:0]
+
+    def conclude(self) -> Outcome:
+        detail = f"a byte of data in place of the audio in one sample of every {self._stride}"
+        return Outcome(self._sightings.findings("payload", detail))
