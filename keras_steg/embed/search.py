@@ -14,13 +14,13 @@ import numpy as np
 from keras_steg.codecs import CODECS, Codec
 from keras_steg.embed import keys
 from keras_steg.embed.holes import LENGTH_BITS, Message, Proof, carried_bits, least_length, most_bytes, read_message
-from keras_steg.embed.message import whitened
+from keras_steg.embed.message import HEADER, whitened
 from keras_steg.embed.method import methods_of
 from keras_steg.embed.scheme import Scheme, can_join
 from keras_steg.errors import InputError
 
 _MOST_DECIMALS = 6  # of a rate that can be found
-_MOST_STEPS_READ, _FEWEST_TRIES, _MOST_TRIES = 3 * 10**8, 30, 3000  # bound the time that a wrong key takes
+_MOST_BYTES_READ, _FEWEST_TRIES, _MOST_TRIES = 3 * 10**8, 30, 3000  # bound the time that a wrong key takes
 _MOST_LOST_AT_START_SECONDS = 0.06
 
 
@@ -57,18 +57,30 @@ def _candidates(payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme])
             readings = (carried_bits(payload[steps], arrived[steps], alone) for steps in first_carriers)
             lengths[name] = np.array([least_length(whitened(bits, scheme.key), known) for bits, known in readings])
 
+    def is_possible(scheme: Scheme) -> np.ndarray:
+        """For each interval."""
+        first, rates = scheme.parts[0], np.array(highest_rates)
+        fits = lengths[first.name] <= rates * most_bytes(scheme, len(payload))
+        if len(scheme.parts) == 1 or len(schemes) == 1:
+            return fits
+        # A message that leaves the first method much room is found with that method alone.
+        half_its_bytes = rates * len(payload) * first.bits / 8 / 2
+        return fits & (HEADER.size + lengths[first.name] >= half_its_bytes)
+
+    possible = np.stack([is_possible(scheme) for scheme in schemes], 1)
+    if not possible.any():
+        return
     draws.sort()
     tried = {0}  # numbers of carriers: rates that give as many give the same ones
     for decimals in range(_MOST_DECIMALS + 1):
         rates = np.arange(10**decimals, 0, -1) / 10**decimals
         intervals = np.searchsorted(np.negative(highest_rates), -rates, side="right") - 1
-        possible = np.stack(
-            [lengths[one.parts[0].name][intervals] <= rates * most_bytes(one, len(payload)) for one in schemes], 1
-        )
-        for row in np.flatnonzero(possible.any(1)):
-            if (count := int(np.searchsorted(draws, rates[row]))) not in tried:
+        kept = np.flatnonzero(possible.any(1)[intervals])
+        counts, firsts = np.unique(np.searchsorted(draws, rates[kept]), return_index=True)
+        for count, row in zip(counts[::-1].tolist(), kept[firsts[::-1]], strict=True):
+            if count not in tried:
                 tried.add(count)
-                chosen = np.flatnonzero(possible[row])
+                chosen = np.flatnonzero(possible[intervals[row]])
                 yield from (replace(schemes[number], rate=float(rates[row])) for number in chosen)
 
 
@@ -131,7 +143,7 @@ def find_message(
     if not schemes:
         raise InputError(f"no method is known for {codec}: give the --plugin that adds one")
     schemes = [replace(scheme, colouring=schemes[0].colours()) for scheme in schemes]  # worked out once
-    tries = int(np.clip(_MOST_STEPS_READ // len(payload), _FEWEST_TRIES, _MOST_TRIES))
+    tries = int(np.clip(_MOST_BYTES_READ // payload.nbytes, _FEWEST_TRIES, _MOST_TRIES))
     if _is_sure(found := _best(payload, arrived, schemes, rate, tries)):
         return found
     layouts = _other_layouts(payload, arrived, CODECS[codec], captured)
