@@ -71,7 +71,7 @@ class Analysis:
         gained = self.evidence.add(window, weighed, counted_steps.astype(np.float32) / per_frame)
         if self.whole_frames:
             self.suspects.offer(window, float(gained.max()))
-        if weighed.burst_evidence is not None:
+        if self.scorer.scores_frames:
             for watch in self.watchers:
                 watch(window, weighed.burst_evidence[: window.received // per_frame])
 

@@ -25,7 +25,7 @@ class Weighed:
 
     Attributes:
         likelihood: `[..., families, rates]`: log ratios against a cover, which add up over frames.
-        burst_evidence: `[..., families]`: the log ratio that the whole frame carries bits. None if the model can't say.
+        burst_evidence: `[..., families]`: the log ratio that the whole frame carries bits.
         is_speech: bool.
         weight: From 0 to 1: how much of the frame's evidence counts as that of speech. The rest is background.
         flips: See `lowest_bits.flicker`.
@@ -33,14 +33,14 @@ class Weighed:
     """
 
     likelihood: np.ndarray
-    burst_evidence: np.ndarray | None
+    burst_evidence: np.ndarray
     is_speech: np.ndarray
     weight: np.ndarray
     flips: np.ndarray
     robbed: np.ndarray
 
     def __getitem__(self, window: int) -> "Weighed":
-        return Weighed(*(None if values is None else values[window] for values in vars(self).values()))  # type: ignore[arg-type]
+        return Weighed(*(values[window] for values in vars(self).values()))
 
 
 def families_of(config: PresetConfig) -> tuple[str, ...]:
@@ -84,19 +84,16 @@ def weigh(
     scores_frames = "timeline" in outputs
     likelihood = outputs["timeline"].copy() if scores_frames else _spread_over_frames(outputs, config, shape[1])
     flips, robbed = np.zeros(shape, np.int16), np.zeros(len(windows), bool)
-    burst_evidence = outputs.get("burst_evidence", likelihood[..., _BURST_RATE])
     if not codec.step_shape:
-        smoothness = lowest_bits.evidence_of_smoothness(windows, codec)[:, :, None]
-        burst_evidence = burst_evidence + smoothness[..., _BURST_RATE]
-        likelihood += smoothness
+        likelihood += lowest_bits.evidence_of_smoothness(windows, codec)[:, :, None]
         flips, robbed = lowest_bits.flicker(windows, codec), lowest_bits.robbed(windows)
     elif scores_frames:
         silent = codec.silent(windows)
         for column, family in enumerate(families_of(config)):
             if discount := silence_discounts.get(family):
                 likelihood[silent, column] = by_rate(likelihood[silent, column, -1] - discount)
-        burst_evidence = likelihood[..., _BURST_RATE]
 
+    burst_evidence = likelihood[..., _BURST_RATE]
     is_speech, weight = np.ones(shape, bool), np.ones(shape, np.float32)
     if "speech" in outputs:
         logits, weighting = outputs["speech"], config.weighting
@@ -107,4 +104,4 @@ def weigh(
         burst_evidence = np.minimum(burst_evidence, burst_evidence * not_a_tone)
     if codec.step_shape and scores_frames:
         weight[:, :_COLD_FRAMES] = 0
-    return Weighed(likelihood, burst_evidence if scores_frames else None, is_speech, weight, flips, robbed)
+    return Weighed(likelihood, burst_evidence, is_speech, weight, flips, robbed)

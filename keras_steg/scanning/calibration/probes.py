@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -67,6 +68,10 @@ def ignores_robbed_bits(scorer: Scorer, streams: Sequence[CleanStream]) -> bool:
     return bool(len(totals) and totals[..., _ROBBED_RATE].sum(0).max() < 0)
 
 
+def _embedded(scheme: Scheme, cover: np.ndarray) -> np.ndarray:
+    return embed(cover, scheme).payload
+
+
 def apparent_rates(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[str, list[float]]:
     """For each family whose plain method works on payloads, and whose readings rise with the true rate."""
     found = {}
@@ -76,8 +81,7 @@ def apparent_rates(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[str, 
             continue
         readings = []
         for rate in KNOWN_RATES:
-            scheme = Scheme(family, rate, codec=scorer.codec.name)
-            totals = _of_speech(scorer, streams, lambda cover, scheme=scheme: embed(cover, scheme).payload)  # type: ignore[misc]
+            totals = _of_speech(scorer, streams, partial(_embedded, Scheme(family, rate, codec=scorer.codec.name)))
             readings.append(round(statistics.likeliest_rate(totals[:, column].sum(0)), 3))
         if np.all(np.diff(readings, prepend=0) > 0):
             found[family] = readings
