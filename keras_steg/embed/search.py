@@ -75,7 +75,7 @@ def _candidates(payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme])
     for decimals in range(_MOST_DECIMALS + 1):
         rates = np.arange(10**decimals, 0, -1) / 10**decimals
         intervals = np.searchsorted(np.negative(highest_rates), -rates, side="right") - 1
-        kept = np.flatnonzero(possible.any(1)[intervals])
+        kept = np.flatnonzero(np.take(possible.any(1), intervals))
         counts, firsts = np.unique(np.searchsorted(draws, rates[kept]), return_index=True)
         for count, row in zip(counts[::-1].tolist(), kept[firsts[::-1]], strict=True):
             if count not in tried:

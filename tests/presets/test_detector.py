@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 
@@ -7,6 +8,7 @@ from conftest import ROOT
 
 from keras_steg import Detector
 from keras_steg.errors import InputError
+from keras_steg.models import ARCHITECTURES
 from keras_steg.presets.config import SHIPPED, read_config, shipped_presets
 
 
@@ -57,3 +59,10 @@ def test_predict_takes_any_length(frames, length):
     assert set(outputs) == {"stego", "qim", "pitch", "rate"}
     assert all(values.shape == (1,) and values.dtype == np.float32 for values in outputs.values())
     assert outputs["stego"][0] < 2
+
+
+@pytest.mark.parametrize("name", ["g729", "g729-fast", "bilstm-cnn"])
+def test_a_builders_defaults_are_its_shipped_network(name):
+    config = read_config(SHIPPED / name)
+    parameters = inspect.signature(ARCHITECTURES[config.builder].build).parameters
+    assert config.arguments == json.loads(json.dumps({name: one.default for name, one in parameters.items()}))
