@@ -224,8 +224,8 @@ def tunnelled(codec: str, source: str = "10.8.0.1", target: str = "10.8.0.2") ->
     return make
 
 
-def replaced(codec: str, numbers: range, late: bool = False, sdp: str | None = "", readable: bool = False) -> Maker:
-    """Whole payloads give way to random bytes, or to text."""
+def replaced(codec: str, numbers: range, late: float = 0.0, sdp: str | None = "", readable: bool = False) -> Maker:
+    """Whole payloads give way to random bytes, or to text, and may be sent `late` seconds late."""
 
     def make(random: Random, speech: np.ndarray) -> Sample:
         payloads = payloads_of(random, speech, codec)
@@ -233,7 +233,7 @@ def replaced(codec: str, numbers: range, late: bool = False, sdp: str | None = "
         hidden = message(random, size * len(numbers)) if readable else random.bytes(size * len(numbers))
         for turn, number in enumerate(numbers):
             payloads[number] = hidden[size * turn : size * (turn + 1)]
-        content = call(payloads, codec, delay=lambda number: 0.5 * (late and number in numbers), sdp=sdp)
+        content = call(payloads, codec, delay=lambda number: late * (number in numbers), sdp=sdp)
         return Sample(".pcap", content, hidden if readable else None)
 
     return make
@@ -327,8 +327,10 @@ HIDING: dict[str, Maker] = {
     "payload: comfort noise": in_comfort_noise,
     "payload: IPv4 over A-law": tunnelled("pcma"),
     "payload: IPv6 over G.722": tunnelled("g722", "fd12:3456::1", "fd12:3456::2"),
-    "foreign: every 25th of G.729, late": replaced("g729", range(9, 500, 25), late=True),
-    "foreign: every 25th of G.729, late, text": replaced("g729", range(9, 470, 25), late=True, readable=True),
+    "foreign: every 25th of G.729, late": replaced("g729", range(9, 500, 25), late=0.5),
+    "foreign: every 25th of G.729, late, text": replaced("g729", range(9, 470, 25), late=0.5, readable=True),
+    "foreign: every 20th of G.729, 3 s late": replaced("g729", range(9, 340, 20), late=3),
+    "foreign: five of mu-law, 3 s late": replaced("pcmu", range(30, 330, 60), late=3),
     "foreign: every 10th of G.729, no SIP": replaced("g729", range(9, 500, 10), sdp=None),
     "foreign: every 3rd of G.729": replaced("g729", range(9, 500, 3)),
     "foreign: every 40th of A-law": replaced("pcma", range(9, 500, 40)),

@@ -114,6 +114,12 @@ def test_a_length_before_a_text_makes_it_exact(random, header):
     assert (hit.data, hit.exact) == (secret, True)
 
 
+def test_text_in_an_ip_packet_ends_with_it(random):
+    secret = hiding.message(random, 60)
+    hits = found(np.frombuffer(random.bytes(50) + build.udp(secret) + b"eat\xff" + random.bytes(50), np.uint8))
+    assert [hit.data for hit in hits if hit.kind == "text"] == [secret]
+
+
 def test_printable_sound_and_repetition_are_no_evidence(random):
     faint = random.integers(0x61, 0x7B, (20, 128)).astype(np.uint8)
     assert text.weigh(faint, waveform=True).over_signals.max() < 0

@@ -1,5 +1,6 @@
 """Finds meaning in a carrier: screens many lanes at once, and then spells out the few that show something."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
@@ -160,13 +161,19 @@ def _read(carrier: Carrier, way: Way, phase: int, hints: _Hints, known: Set[tupl
         if start >= files_end and (length := file_length(file_format, memoryview(spelt[start:].tobytes()))):
             files_end = len(spelt) if length == UNKNOWN_END else start + length
             yield hit(file_format.kind, start, files_end, _FILE_BITS, length != UNKNOWN_END)
-    for packet in _ip_packets(spelt, (way, ip_packets.KIND) in known):
+    packets = _ip_packets(spelt, (way, ip_packets.KIND) in known)
+    for packet in packets:
         yield hit(ip_packets.KIND, packet.start, packet.end, _BITS_IN_A_PROOF * packet.proofs, True)
     waveform = _is_waveform(rule)
     if hints.texts and ((way, "text") in known or _holds_text(spelt, hints.texts, waveform)):
         data = spelt.tobytes()
         for number, (start, end, kind, bits) in enumerate(text.sequels(spelt, waveform)):
-            exact = framed(data, start, end) if number < _MOST_FRAMED else None
+            before = bisect(packets, start, key=lambda packet: packet.start)
+            exact: tuple[int, int] | None
+            if before and start < packets[before - 1].end <= end:  # its packet says where it ends
+                exact = (start, packets[before - 1].end)
+            else:
+                exact = framed(data, start, end) if number < _MOST_FRAMED else None
             kind = _TAG if rule == Rule() and is_tag(data, start) else kind
             yield hit(kind, *(exact or (start, end)), bits, bool(exact))
 

@@ -29,6 +29,7 @@ _SEQUEL_WINDOWS, _SEQUEL_BITS = (12, 18, 24, 32, 64), 20
 _MOST_JUDGED = 1024  # bytes of one run
 _MOST_COST = 6.6  # bits a byte; any printable bytes can be coded in that
 _WORTH_KEEPING, _DEAREST = 9, 17  # bits: a byte at the edge that costs less is kept, and none counts for more
+_OTHER_STYLE_BITS = 1.5
 _FEWEST_DIFFERENT = 9
 _LEAST_STEP = 6  # from one byte to the next, on average; prose has about 30, and hex in capitals 8
 _PROMISING_BITS = 12
@@ -138,9 +139,11 @@ def promising(strings: np.ndarray, waveform: bool) -> np.ndarray:
 def _trimmed(run: np.ndarray) -> Passage:
     """The part of a printable run that is likeliest as text. The carrier's own bytes may be printable around it."""
     best = text_styles.costs(run[:_MOST_JUDGED]).clip(max=_DEAREST).sum(0).argmin()
-    styles = [number for number, kind in enumerate(text_styles.KINDS) if kind == text_styles.KINDS[best]]
+    # A text may lapse into another style, as prose does with a link, but that costs extra.
+    extra = np.where(np.array(text_styles.KINDS) == text_styles.KINDS[best], _OTHER_STYLE_BITS, text_styles.NEVER)
+    extra[best] = 0
     pieces = (text_styles.costs(run[at : at + 2**16]) for at in range(0, len(run), 2**16))  # to bound the memory
-    gain = _WORTH_KEEPING - np.concatenate([costs.T[styles].min(0) for costs in pieces]).clip(max=_DEAREST)
+    gain = _WORTH_KEEPING - np.concatenate([(costs + extra).min(1) for costs in pieces]).clip(max=_DEAREST)
     gain[2:][(run[2:] == run[1:-1]) & (run[2:] == run[:-2])] = -1  # silence is one byte repeated
     totals = np.concatenate([[0], gain.cumsum(dtype=np.float64)])
     end = int((totals - np.minimum.accumulate(totals)).argmax())
