@@ -13,6 +13,7 @@ _FRAME = 80
 _SCREENED = 16  # every so many frames are looked at first
 # In nats a sample. Speech fits its own law better by about 1, and other sounds fit the wrong one better by under 0.4.
 _LEAST_LEAD, _MOST_LEAD = 0.4, 1.0
+_MOST_SURPRISE = 5.2  # of sound in its own law; text and other codecs have about 6 in both
 _CHANGE_COST = 10.0
 _FEWEST_CHANGES = 40  # of a code's magnitude in a frame; square waves and idle lines can pass for either law
 
@@ -53,9 +54,11 @@ def surprise_as(frames: np.ndarray, law: str) -> np.ndarray:
 
 def _lead(frames: np.ndarray, law: str, other: str) -> np.ndarray:
     """By how much each frame fits the other law better; 0 where that says nothing."""
-    lead = surprise_as(frames, law) - surprise_as(frames, other)
+    as_labelled, as_other = surprise_as(frames, law), surprise_as(frames, other)
+    lead = as_labelled - as_other
     is_varied = np.count_nonzero(np.diff(frames & 0x7F), axis=-1) >= _FEWEST_CHANGES
-    return np.clip(lead, -_MOST_LEAD, _MOST_LEAD) * (is_varied & (np.abs(lead) > _LEAST_LEAD))
+    is_sound = np.minimum(as_labelled, as_other) < _MOST_SURPRISE
+    return np.clip(lead, -_MOST_LEAD, _MOST_LEAD) * (is_varied & is_sound & (np.abs(lead) > _LEAST_LEAD))
 
 
 def by_law(codes: np.ndarray, law: str) -> list[Stretch]:

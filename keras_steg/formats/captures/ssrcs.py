@@ -1,12 +1,12 @@
 """Tells whether a flow's datagrams are RTP at all, and which of them belong to one stream."""
 
-from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 
 import numpy as np
 
 from keras_steg.formats.captures.sequencing import Numbering, sequence_distance, timestamp_distance
+from keras_steg.runs import runs
 
 PROOF_STEPS = 3  # from one packet to the next
 _NEAR = 16  # sequence numbers
@@ -43,9 +43,8 @@ def established_ssrcs(table: np.ndarray) -> set[int]:
     """Those that stay for several packets in a row, as an SSRC that carries data doesn't."""
     order = table["ssrc"].argsort(kind="stable")
     ssrcs, sequences = table["ssrc"][order], table["sequence"][order]
-    in_a_row = (np.abs(sequence_distance(sequences[1:], sequences[:-1])) <= 2) | (np.diff(order) == 1)
-    steps, totals = Counter(ssrcs[1:][in_a_row & (np.diff(ssrcs) == 0)].tolist()), Counter(ssrcs.tolist())
-    return {ssrc for ssrc, count in steps.items() if count >= max(PROOF_STEPS, totals[ssrc] // 4)}
+    in_a_row = (np.abs(sequence_distance(sequences[1:], sequences[:-1])) == 1) | (np.diff(order) == 1)
+    return {int(ssrcs[first]) for first, _ in runs(in_a_row & (np.diff(ssrcs) == 0), PROOF_STEPS)}
 
 
 def _continues(numbering: Numbering, last: Numbering) -> bool:

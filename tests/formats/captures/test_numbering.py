@@ -72,7 +72,10 @@ def test_odd_sequence_numbers(sent, payloads, sequences, announced):
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("ssrcs", [RANDOM.integers(2**32, size=300), np.where(COUNT % 9 == 5, COUNT + 99, 7)])
+@pytest.mark.parametrize(
+    "ssrcs",
+    [RANDOM.integers(2**32, size=300), np.where(COUNT % 9 == 5, COUNT + 99, 7), list(b"see all three trees " * 15)],
+)
 def test_an_ssrc_that_carries_data_is_one_stream(sent, payloads, ssrcs, live):
     assert assert_whole(pcap(call(payloads, ssrcs=ssrcs)), sent, live=live, chunk=2000).stream.ssrc is None
 
@@ -164,3 +167,9 @@ def test_a_garbled_stretch_knows_that_plain_audio_surrounds_it(payloads):
         return stream.amid_plain
 
     assert [garbled(100, 200), garbled(0, 200), garbled(100, 300)] == [True, False, False]
+
+
+def test_payloads_that_are_no_sound_in_either_law_keep_theirs():
+    text = np.frombuffer(b"Bring the papers, and COME ALONE at 9. " * 1000, np.uint8)[:32_000]
+    for kind, law in ((0, "pcmu"), (8, "pcma")):
+        assert {summary.stream.codec for summary in read(pcap(on_ethernet(packetise(text, kind))))} == {law}
