@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
+from threading import Semaphore
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class Runtime:
     def __init__(self, model: bytes) -> None:
         self._model = model
         self._idle: SimpleQueue[Any] = SimpleQueue()
+        self._free_cores = Semaphore(core_count())  # more interpreters than cores would only take memory
         runner = self._borrow()
         size = int(runner.get_input_details()["payload"]["shape_signature"][0])
         self._fixed_batch = size if size > 0 else None  # recurrent layers only convert with one
@@ -32,9 +34,10 @@ class Runtime:
             return Interpreter(model_content=self._model, num_threads=1).get_signature_runner()
 
     def _run_one(self, batch: np.ndarray) -> dict[str, np.ndarray]:
-        runner = self._borrow()
-        outputs = runner(payload=np.resize(batch, (self._fixed_batch or len(batch), *batch.shape[1:])))
-        self._idle.put(runner)
+        with self._free_cores:
+            runner = self._borrow()
+            outputs = runner(payload=np.resize(batch, (self._fixed_batch or len(batch), *batch.shape[1:])))
+            self._idle.put(runner)
         return {name: values[: len(batch)] for name, values in outputs.items()}
 
     def run(self, windows: np.ndarray, batch_size: int, names: list[str]) -> dict[str, np.ndarray]:

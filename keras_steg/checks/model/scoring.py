@@ -44,7 +44,7 @@ class Scorer:
         self._remote = predict
         self._waiting: _Group = []
         self._running: list[tuple[_Group, Future[list[Weighed]]]] = []
-        self._background = ThreadPoolExecutor(1)
+        self._background = ThreadPoolExecutor(2)  # so that one batch is scored while the last is weighed
 
     @property
     def busy(self) -> bool:
