@@ -113,8 +113,10 @@ def _byte_chains(data: np.ndarray, searches: list[tuple[range, int, bool]], reac
         same = data[1:] == data[:-1]
         mask[1:-1] &= ~(same[1:] & same[:-1])  # silence may be printable
         chains = np.concatenate([_chains(mask, lags, _BYTE_LINKS, pitch, near) for lags, pitch, near in searches])
+        if len(chains) and reach.anchored_strides:  # a short text may have one probe only: look further along too
+            chains = np.concatenate([chains, chains + chains[:, ::-1] * [_BYTE_LINKS // 2, 0]])
         if len(chains):
-            strings = data.take(chains[:, :1] + chains[:, 1:] * np.arange(_BYTE_LINKS))
+            strings = data.take(chains[:, :1] + chains[:, 1:] * np.arange(_BYTE_LINKS), mode="clip")
             yield from chains[text.promising(strings, waveform=True)].tolist()
 
 

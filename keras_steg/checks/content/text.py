@@ -148,6 +148,11 @@ def _trimmed(run: np.ndarray) -> Passage:
     totals = np.concatenate([[0], gain.cumsum(dtype=np.float64)])
     end = int((totals - np.minimum.accumulate(totals)).argmax())
     start = int(totals[: end + 1].argmin())
+    # The first byte of a text doesn't follow from the byte before it.
+    starts = np.arange(max(start - 2, 0), min(start + 4, end))
+    if len(starts):
+        first_gains = _WORTH_KEEPING - (text_styles.costs(run[starts, None])[:, 0] + extra).min(1)
+        start = int(starts[(np.where(run[starts] >> 6 == 2, -np.inf, first_gains) - totals[starts + 1]).argmax()])
     bits = float(totals[end] - totals[start]) - (_WORTH_KEEPING - 8) * (end - start)
     return Passage(start, end, text_styles.KINDS[best], bits)
 
