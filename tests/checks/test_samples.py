@@ -63,6 +63,11 @@ def test_innocent_audio_gives_no_finding(speech, name):
         assert findings_in(stored_as(form, INNOCENT[name](speech[8000:32_000], random), random)) == []
 
 
+def test_a_triangle_wave_that_rises_one_step_a_sample_gives_no_finding():
+    slopes = np.random.default_rng(0).uniform(31, 33, 16).repeat(2000)
+    assert findings_in(Sound(np.rint(abs(slopes.cumsum() % 748 - 374) - 187).astype(np.int16), "pcm16")) == []
+
+
 @pytest.mark.parametrize("value", [0, -1, 2**31 - 1, -(2**31)])
 @pytest.mark.parametrize("length", [0, 1, 2048, 5000])
 def test_constant_and_extreme_samples_give_no_finding_and_no_warning(value, length):

@@ -55,7 +55,9 @@ def _shows_beyond(samples: Samples, plane: int, cell_count: int, counted: np.nda
 def _jumps_by_steps(samples: Samples, chosen: slice, plane: int, share: float) -> bool:
     """Where the audio is calm, a flip is a jump of just one step. Noise and clicks make jumps of other sizes too."""
     changes, steps = np.diff(samples.levels, prepend=0), samples.steps(plane)
-    jumps = (changes / steps)[chosen]
+    # A steady slope may be one step a sample too, but flips never jump the same way twice.
+    sudden = np.maximum(np.roll(changes, 1) / steps, np.roll(changes, -1) / steps) < 0.5
+    jumps = np.where(sudden, changes / steps, 0)[chosen]
     exact, *near = (jumps[abs(jumps - size) < _JUMP_TOLERANCE] for size in (1, *_NEAR_MISSES))
     if len(exact) < sum(map(len, near)) + 0.1 * share * len(jumps) + 10 or abs(np.median(exact) - 1) > 0.02:
         return False
