@@ -7,7 +7,9 @@ files FOLDER...  the files and captures in those folders, as they are: the same
 """
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
+from subprocess import TimeoutExpired
 from unittest.mock import patch
 
 import numpy as np
@@ -32,7 +34,10 @@ def is_flagged(scanner: Scanner, sound: Sound) -> bool:
 def measure_hiding(args: argparse.Namespace) -> None:
     speech, scanner = clips(args.paths, args.clips), Scanner()
     for name in filter(lambda name: args.only in name, HIDING):
-        sounds = [HIDING[name](clip, np.random.default_rng(seed)) for seed, clip in enumerate(speech, args.seed)]
+        sounds = []
+        for seed, clip in enumerate(speech, args.seed):
+            with suppress(TimeoutExpired):
+                sounds.append(HIDING[name](clip, np.random.default_rng(seed)))
         found, flagged = sum(bool(findings_in(one)) for one in sounds), sum(is_flagged(scanner, one) for one in sounds)
         print(f"{name:36} checks {found:3}  scan {flagged:3}  of {len(sounds)}", flush=True)
 

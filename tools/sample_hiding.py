@@ -84,7 +84,7 @@ def _embedded(codec: str, method: str, rate: float) -> Hider:
 
 
 def _steghide(codec: str, size: int) -> Hider:
-    """steghide reads no A-law, so it is told that those bytes are µ-law."""
+    """steghide reads no A-law, so it is told that those bytes are µ-law. On some covers it runs for minutes."""
 
     def hide(speech: np.ndarray, random: Random) -> Sound:
         cover = CODECS[codec].encode(speech)
@@ -94,7 +94,7 @@ def _steghide(codec: str, size: int) -> Hider:
             path = Path(folder, "cover.au")
             path.write_bytes(header + cover.astype(stored).tobytes())
             command = ["steghide", "embed", "-q", "-cf", str(path), "-ef", "-", "-p", "key"]
-            subprocess.run(command, input=random.bytes(size), check=True)
+            subprocess.run(command, input=random.bytes(size), check=True, timeout=10)
             return Sound(np.frombuffer(path.read_bytes(), stored, offset=len(header)).astype(cover.dtype), codec)
 
     return hide

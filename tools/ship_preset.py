@@ -21,8 +21,8 @@ def main() -> None:
     clips = Clips.from_dataset(Path("runs", "data", f"test-{config.codec}"))
     rows = evaluate(trained, clips.where(clips.manifest["rate"].isin(_SHOWN_RATES)), [1.0], 900)
     lines = [
-        f"Rebuild it with `python experiments/train.py --flagfile=experiments/flags/{name}.flags`. It was trained on "
-        "read speech and prompts, credited in `docs/training.md`; conversation may behave differently.\n",
+        f"Rebuild it with `python experiments/train.py --flagfile=experiments/flags/{name}.flags`. "
+        "`docs/training.md` lists and credits the audio that it was trained on; other audio may behave differently.\n",
         f"Accuracy in % at equal error on windows of 1 s from the test talkers (`make_data.sh test-{config.codec}`):\n",
         "| Method | Rate | Accuracy |\n|---|---|---|",
         *(f"| {row.method} | {row.rate:g} | {row.equal_error} |" for row in rows.itertuples() if row.method != "all"),
