@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all."""
 
+import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 DRAFT_PREFIX = ".partial-"
+_OPEN_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")  # which the shell may have opened to append
 
 
 @contextmanager
@@ -19,6 +21,7 @@ def staged(target: Path) -> Iterator[Path]:
     """
     before = target.stat() if target.exists() else None
     is_special = before is not None and not (stat.S_ISREG(before.st_mode) or stat.S_ISDIR(before.st_mode))
+    is_special = is_special or bool(_OPEN_DESCRIPTOR.fullmatch(target.as_posix()))
     has_other_names = before is not None and stat.S_ISREG(before.st_mode) and before.st_nlink > 1
     real = target if is_special else target.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
@@ -26,7 +29,7 @@ def staged(target: Path) -> Iterator[Path]:
         draft = Path(folder) / target.name
         yield draft
         if is_special or has_other_names:
-            with draft.open("rb") as finished, real.open("wb") as opened:
+            with draft.open("rb") as finished, real.open("ab" if is_special else "wb") as opened:
                 shutil.copyfileobj(finished, opened)
             return
         if before:

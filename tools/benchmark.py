@@ -21,7 +21,7 @@ import build_captures as build
 import numpy as np
 
 from keras_steg import Detector
-from keras_steg.codecs import g711
+from keras_steg.codecs import G729, PCMU, Codec, g711
 from keras_steg.codecs.g729 import bcg729
 from keras_steg.codecs.g729.encoder import encode
 from keras_steg.embed import Scheme, embed
@@ -135,29 +135,72 @@ def files(speech: np.ndarray, work: Path) -> Iterator[Row]:
         yield Row(f"`scan`, a G.729 call of {hours} hours", process(COMMAND, "scan", work / "long.g729"))
 
 
-def write_calls(path: Path, frames: np.ndarray, packets: int) -> None:
+def write_calls(path: Path, codec: Codec, payload: np.ndarray, packets: int) -> None:
     """200 calls of 100 s at a time; a longer capture has further rounds of them."""
     with path.open("wb") as file:
         file.write(build.pcap([]))
         for turn in range(packets // 1_000_000):
             calls = []
             for call in range(200):
-                payload = np.roll(frames, -731 * (call + turn), 0)[:10_000]
-                sent = build.packetise(payload, start=build.START + 100 * turn + call / 1e4, ssrc=200 * turn + call)
+                own = np.roll(payload, -codec.steps(7.31) * (call + turn), 0)[: codec.steps(100)]
+                start, ssrc = build.START + 100 * turn + call / 1e4, 200 * turn + call
+                sent = build.packetise(own, codec.payload_type or 0, start=start, ssrc=ssrc)
                 calls += build.on_ethernet(sent, (build.CALLER[0], 20000 + 2 * call))
             file.write(build.pcap_records(sorted(calls)))
 
 
+def listing(path: Path) -> Timing:
+    return process("tshark", "-nr", path, "-o", "rtp.heuristic_rtp:TRUE", "-q", "-z", "rtp,streams", repeats=2)
+
+
 def captures(speech: np.ndarray, work: Path) -> Iterator[Row]:
-    frames, path = encode(np.resize(speech, 600 * 8000)), work / "calls.pcap"
-    write_calls(path, frames, 1_000_000)
-    peer = process("tshark", "-nr", path, "-o", "rtp.heuristic_rtp:TRUE", "-q", "-z", "rtp,streams", repeats=2)
-    for name in G729_PRESETS:
-        ours = process(COMMAND, "scan", path, "--preset", name, repeats=2)
-        yield Row(f"`scan`, `{name}`, 1 million packets in 200 calls", ours, "`tshark`, listing them", peer)
+    audio, path = np.resize(speech, 600 * 8000), work / "calls.pcap"
+    for codec, presets in ((PCMU, ("pcmu",)), (G729, G729_PRESETS)):
+        write_calls(path, codec, codec.encode(audio), 1_000_000)
+        peer = listing(path)
+        for name in presets:
+            ours = process(COMMAND, "scan", path, "--preset", name, repeats=2)
+            yield Row(f"`scan`, `{name}`, 1 million packets in 200 calls", ours, "`tshark`, listing them", peer)
     yield Row("`scan -`, `g729`, the same on standard input", process(COMMAND, "scan", "-", source=path))
-    write_calls(path, frames, 10_000_000)
+
+    frames, short_calls = encode(audio), []
+    for call in range(30_000):
+        sent = build.packetise(frames[call : call + 20], start=build.START + call / 1000, ssrc=call)
+        short_calls += build.on_ethernet(sent, (build.CALLER[0], 2000 + 2 * call))
+    path.write_bytes(build.pcap(sorted(short_calls)))
+    yield Row(
+        "`scan`, 30,000 streams of 0.2 s", process(COMMAND, "scan", path), "`tshark`, listing them", listing(path)
+    )
+
+
+def large(speech: np.ndarray, work: Path) -> Iterator[Row]:
+    """Ten times the usual sizes."""
+    audio, path = np.resize(speech, 600 * 8000), work / "calls.pcap"
+    write_calls(path, G729, encode(audio), 10_000_000)
     yield Row("`scan -`, `g729`, 10 million packets, 200 calls at a time", process(COMMAND, "scan", "-", source=path))
+    (work / "long.ulaw").write_bytes(PCMU.encode(audio).tobytes() * 72)
+    yield Row("`scan`, a G.711 call of 12 hours (346 MB)", process(COMMAND, "scan", work / "long.ulaw"))
+
+
+def commands(speech: np.ndarray, work: Path) -> Iterator[Row]:
+    for minutes in (1, 10):
+        audio, call, message = np.resize(speech, minutes * 60 * 8000), work / f"{minutes}.pcap", work / "message.txt"
+        audio.tofile(work / "speech.sln")
+        message.write_text("Meet me at nine.\n" * 20 * minutes)
+        hiding = ("--method", "qim", "--rate", 0.37, "--key", 9, "--message", message)
+        steps = {
+            "`embed` to a capture": ("embed", work / "speech.sln", call, *hiding),
+            "`extract` from it, by the key alone": ("extract", call, work / "copy.txt", "--key", 9),
+            "`decode` of it": ("decode", call, work / "call.wav"),
+        }
+        for name, arguments in steps.items():
+            yield Row(f"{name}, {minutes} min of G.729", process(COMMAND, *arguments))
+
+        codes, bits = PCMU.encode(audio).copy(), np.unpackbits(np.fromfile(message, np.uint8))
+        codes[: len(bits)] = codes[: len(bits)] & 0xFE | bits
+        codes.tofile(work / "text.ulaw")
+        ours = process(COMMAND, "recover", work / "text.ulaw", work / f"recovered{minutes}")
+        yield Row(f"`recover`, {minutes} min of G.711", ours)
 
 
 def training(speech: np.ndarray, work: Path) -> Iterator[Row]:
@@ -170,13 +213,13 @@ def training(speech: np.ndarray, work: Path) -> Iterator[Row]:
     (work / "speech").mkdir()
     for hours in (1, 10):
         for number in range(60 * hours):
-            np.roll(speech, -9973 * number)[: 60 * 8000].tofile(work / "speech" / f"{number}.pcm")
+            np.roll(speech, -9973 * number)[: 60 * 8000].tofile(work / "speech" / f"{number}.sln")
         ours = process(COMMAND, "dataset", work / "speech", work / f"data{hours}")
         yield Row(f"`dataset`, {hours} h of speech, a cover and four methods", ours)
     clips = Clips.from_dataset(work / "data10")
 
     def measure(model: keras.Model) -> Row:
-        losses, _ = choose_losses(model.output, clips)
+        losses, _ = choose_losses(model, clips)
         model.compile("adam", losses, jit_compile=model.name == "excitation_net")
         batches = iter(make_dataset(clips, 1, 64, list(losses)))
         step = milliseconds(partial(model.train_on_batch, *next(batches)))
@@ -209,7 +252,7 @@ def print_rows(part: Callable[[np.ndarray, Path], Iterator[Row]], speech: np.nda
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (encoding, scoring, files, captures, training, serving)}
+    parts = {part.__name__: part for part in (encoding, scoring, files, captures, large, commands, training, serving)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a folder of FLAC files")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

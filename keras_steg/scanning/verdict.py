@@ -97,7 +97,9 @@ def _decide(account: Account, coverage: Coverage, outcomes: Sequence[Outcome]) -
     if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
         return "error", failures[0]
     if refusals := list(filter(None, [account.stream.refusal, *(outcome.refusal for outcome in outcomes)])):
-        checked = f"; the checks that need no model found no sign of {_listed(sought)}" if sought and account.has_data else ""
+        checked = (
+            f"; the checks that need no model found no sign of {_listed(sought)}" if sought and account.has_data else ""
+        )
         return "unsupported", refusals[0] + checked
     if doubt := _doubt(account, coverage, outcomes):
         return "inconclusive", doubt

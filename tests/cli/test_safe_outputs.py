@@ -158,3 +158,9 @@ def test_every_output_shows_the_sender(cli, write, tmp_path, sent):
     for text in (table, (tmp_path / "r.html").read_text()):
         assert text.count("sent by the caller") == 2 and text.count("sender unknown") == 1
     assert [row.count(",caller,") for row in cli("scan", "--csv", CAPTURE, alone)[1].splitlines()] == [0, 1, 1, 0]
+
+
+def test_a_descriptor_that_appends_keeps_what_is_there(write):
+    with write("log", b"old ").open("ab") as log:
+        write_bytes(Path(f"/dev/fd/{log.fileno()}"), b"new")
+        assert Path(log.name).read_bytes() == b"old new"

@@ -17,6 +17,8 @@ _STATIC = {
     14: "mpa", 15: "g728", 19: "cn", 26: "jpeg", 31: "h261", 32: "mpv", 33: "mp2t", 34: "h263",
 }  # fmt: skip
 _EVENT_BYTES = (1, 4, 8, 14)  # a keep-alive, and RFC 4733's events, bare and with SRTP's tags
+# Larger packets under these names hold something else, and must not pass uncounted in a clean call.
+_SMALL, _LARGEST_EVENT_BYTES = (EVENTS.name, "tone", "cn"), 48
 _IN_FLIGHT_SECONDS = 1.0
 
 
@@ -59,6 +61,9 @@ class PayloadTypes:
         payload_types, sizes = table["payload_type"], table["size"]
 
         def add(encoding: Encoding, chosen: np.ndarray) -> None:
+            if encoding.name in _SMALL and (is_oversized := chosen & (sizes > _LARGEST_EVENT_BYTES)).any():
+                add(Encoding(f"oversized-{encoding.name}"), is_oversized)
+                chosen = chosen & ~is_oversized
             if chosen.any():
                 found[encoding] = found[encoding] | chosen if encoding in found else chosen
 
