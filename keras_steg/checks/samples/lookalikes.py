@@ -62,7 +62,8 @@ def _jumps_by_steps(samples: Samples, chosen: slice, plane: int, share: float) -
     if len(exact) < sum(map(len, near)) + 0.1 * share * len(jumps) + 10 or abs(np.median(exact) - 1) > 0.02:
         return False
     # Coarse audio, such as 8 bits stored as 16, has no other jumps anywhere in the chunk.
-    small = (abs(changes) > np.minimum(abs(steps) / 20, 16)) & (abs(changes) < 0.4 * abs(steps))
+    step = np.median(abs(steps[chosen][abs(jumps - 1) < _JUMP_TOLERANCE]))
+    small = (abs(changes) > min(step / 10, 16)) & (abs(changes) < 0.4 * step)
     return bool(small.mean() > 0.02)
 
 

@@ -14,7 +14,7 @@ from keras_steg.formats.events import Stream
 
 _THRESHOLD = 25.0  # a log ratio, for runs in consecutive chunks together
 _WEAKEST_RUN = 6.0
-_SPOT_CHECKED = 16  # one block in so many
+_SPOT_CHECKED = 16  # one block in so many, of every other chunk
 _SUSPICIOUS = 20.0  # in those blocks
 
 
@@ -28,6 +28,7 @@ class PlaneCheck(SampleCheck):
         super().__init__(stream, context)
         self._sightings = Sightings(stream.sample_rate)
         self._planes: set[int] = set()
+        self._chunks = 0
         self._sums: dict[int, float] = {}  # of the planes that had a run in the last chunk
         self._unproven: dict[int, list[tuple[np.ndarray, np.ndarray, float, float]]] = defaultdict(list)
 
@@ -41,7 +42,8 @@ class PlaneCheck(SampleCheck):
         return all(run.score < _SUSPICIOUS for run in best_runs(log_ratios(samples, self._planes_in(samples), FRAME)))
 
     def take_chunk(self, chunk: Chunk) -> None:
-        if self.thrifty and not self._sums and self._passes_spot_check(chunk.payload):
+        self._chunks += 1
+        if self.thrifty and not self._sums and (self._chunks % 2 == 0 or self._passes_spot_check(chunk.payload)):
             return
         samples = Samples.of(chunk.payload, self.scale, self.stream.sample_rate)
         planes, earlier, self._sums = self._planes_in(samples), self._sums, {}

@@ -11,8 +11,8 @@ from keras_steg.checks.samples.sightings import Sightings
 from keras_steg.formats.events import Stream
 
 _SPIKE = np.dtype([("step", int), ("packet", int), ("level", float), ("height", float), ("background", float)])
-_OVER_FRAME, _OVER_NEIGHBOURS = 4.0, 2.0  # how many times higher a spike is than the bends and slopes around it
-_LOWEST = 24  # in levels; a replaced byte mostly moves a sample farther
+_OVER_FRAME, _OVER_NEIGHBOURS = 4.0, 2.0  # how many times higher a spike is than the bends in its frame, and beside it
+_LOWEST, _LOWEST_CODE = 24, 256  # in levels; a replaced low byte, or G.711 code, mostly moves a sample farther
 _ALWAYS_A_SPIKE = 16384  # also in a frame that is full of them
 _TESTED_TOGETHER, _TESTED_LIVE = 256, 32  # spikes
 _SUCCESSORS = 3  # of each spike, among which the next one at the stride is sought
@@ -20,11 +20,11 @@ _FEWEST = 12
 _THRESHOLD = 30.0  # a log ratio
 
 
-def _spikes(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Their places, their signed heights over their neighbours' mean, and the steepest slope beside each."""
+def _spikes(levels: np.ndarray, lowest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their places, their signed heights over their neighbours' mean, and how far the signal bends beside each."""
     bends = np.diff(levels[1:-1], 2)
     sizes = abs(bends[: len(bends) // FRAME * FRAME]).reshape(-1, FRAME)
-    least = (sizes @ np.full(FRAME, _OVER_FRAME / FRAME, sizes.dtype)).clip(2 * _LOWEST, 2 * _ALWAYS_A_SPIKE)
+    least = (sizes @ np.full(FRAME, _OVER_FRAME / FRAME, sizes.dtype)).clip(2 * lowest, 2 * _ALWAYS_A_SPIKE)
     places = np.flatnonzero(sizes > least[:, None]) + 2
     heights = -bends[places - 2] / 2
     # A spike of the height h bends the signal by h, -2h and h. A step or a ringing click leaves more than that.
@@ -81,12 +81,12 @@ class StridedByteCheck(SampleCheck):
 
     def take_chunk(self, chunk: Chunk) -> None:
         levels = self.scale.levels(chunk.payload)
-        places, heights, slopes = _spikes(levels)
+        places, heights, backgrounds = _spikes(levels, _LOWEST_CODE if self.scale.companded else _LOWEST)
         if not len(places):
             return
         spikes = np.zeros(len(places), _SPIKE)
         spikes["step"], spikes["packet"] = chunk.locate(places)
-        spikes["level"], spikes["height"], spikes["background"] = levels[places], heights, slopes
+        spikes["level"], spikes["height"], spikes["background"] = levels[places], heights, backgrounds
         self._spikes = np.concatenate([self._spikes, spikes])
         if len(self._spikes) >= (_TESTED_LIVE if self.context.live else _TESTED_TOGETHER):
             self._test()
