@@ -7,6 +7,8 @@ import numpy as np
 from content_scan import Sample
 from hiding import Maker, Random, call, encrypted, message, payloads_of, png, wav
 
+from keras_steg.data.nonspeech import synthesise
+
 _CRYPTO = "a=crypto:1 AES_CM_128_HMAC_SHA1_80 inline:" + "A" * 40
 _TIME = np.arange(80_000) / 8000
 Fields = Callable[[Random], Callable[[int], dict]]
@@ -252,6 +254,8 @@ INNOCENT: dict[str, Maker] = {
     "tones, A-law": _sound("pcma", _tones),
     "tones, G.729": _sound("g729", _tones),
     "tones, 16 bits": _sound("PCM_16", _tones),
+    "synthetic music and noises, 16 bits": _sound("PCM_16", lambda random: synthesise(len(_TIME), random)),
+    "synthetic music and noises, mu-law": _sound("pcmu", lambda random: synthesise(len(_TIME), random)),
     "a modem": _sound("pcma", _modem),
     "tags with text and a picture": _tagged,
     "a file with tags, sent as the payload": _file_as_payload,
