@@ -41,6 +41,13 @@ def test_a_short_message_is_placed(speech):
     assert finding.size == pytest.approx(200, rel=0.2)
 
 
+@pytest.mark.parametrize(("form", "plane"), [("pcmu", 4), ("pcma", 6)])
+def test_two_seconds_in_a_high_plane_are_found_late_in_a_call(speech, form, plane):
+    sound = overwritten(form, 1 << plane, slice(160_000, 176_000))(speech, np.random.default_rng(0))
+    (finding,) = findings_in(sound)
+    assert finding.spans == (pytest.approx((20, 22), abs=0.5),)
+
+
 @pytest.mark.parametrize(("form", "mask", "stride"), [("pcmu", 1, 8), ("pcm16", 256, 37), ("pcm16", 48, 5)])
 def test_bits_at_a_stride_are_found(speech, form, mask, stride):
     details = [finding.detail for finding in findings_in(hidden(speech, form, mask, every(stride)))]

@@ -14,8 +14,22 @@ from keras_steg.formats.events import Stream
 
 _THRESHOLD = 25.0  # a log ratio, for runs in consecutive chunks together
 _WEAKEST_RUN = 6.0
-_SPOT_CHECKED = 16  # one block in so many, of every other chunk
+_SPOT_CHECKED_CHUNKS, _SPOT_CHECKED_BLOCKS = 8, 16  # one in so many, besides the blocks that look odd
 _SUSPICIOUS = 20.0  # in those blocks
+_ODD_EXCESS = 110  # changes in a block; between two random planes, the deviation is 32
+_PLANE_MASKS = np.uint64(0x0101010101010101) << np.arange(7, dtype=np.uint64)[:, None, None]
+
+
+def _odd_blocks(blocks: np.ndarray) -> np.ndarray:
+    """The two blocks of codes at most in which a plane changes far more often than the one below it.
+
+    In sound, the lower a bit, the more often it changes. Counting that in eight codes at once costs next to nothing.
+    """
+    changed = (blocks ^ np.roll(blocks, 1)).view(np.uint64)
+    counts = np.bitwise_count(changed & _PLANE_MASKS).sum(-1, dtype=np.int16)
+    excess = np.diff(counts, axis=0).max(0)
+    oddest = excess.argsort()[-2:]
+    return oddest[excess[oddest] > _ODD_EXCESS]
 
 
 @register_check
@@ -37,13 +51,18 @@ class PlaneCheck(SampleCheck):
         return np.arange(lowest, max(self.scale.plane_count(samples.ranks), 2))
 
     def _passes_spot_check(self, payload: np.ndarray) -> bool:
-        blocks = payload[: len(payload) // BLOCK * BLOCK].reshape(-1, BLOCK)[::_SPOT_CHECKED]
-        samples = Samples.of(blocks.ravel(), self.scale, self.stream.sample_rate)
+        blocks = payload[: len(payload) // BLOCK * BLOCK].reshape(-1, BLOCK)
+        chosen = set(_odd_blocks(blocks).tolist())
+        if self._chunks % _SPOT_CHECKED_CHUNKS == 0:
+            chosen.update(range(0, len(blocks), _SPOT_CHECKED_BLOCKS))
+        self._chunks += 1
+        if not chosen:
+            return True
+        samples = Samples.of(blocks[sorted(chosen)].ravel(), self.scale, self.stream.sample_rate)
         return all(run.score < _SUSPICIOUS for run in best_runs(log_ratios(samples, self._planes_in(samples), FRAME)))
 
     def take_chunk(self, chunk: Chunk) -> None:
-        self._chunks += 1
-        if self.thrifty and not self._sums and (self._chunks % 2 == 0 or self._passes_spot_check(chunk.payload)):
+        if self.thrifty and not self._sums and self._passes_spot_check(chunk.payload):
             return
         samples = Samples.of(chunk.payload, self.scale, self.stream.sample_rate)
         planes, earlier, self._sums = self._planes_in(samples), self._sums, {}

@@ -13,6 +13,7 @@ from keras_steg.formats.events import Stream
 
 _STRIDES = (*range(2, 65), 80, 128, 160, 240, 256, 320)  # the longer ones are sizes of packets
 _G711_STRIDES = (*range(2, 17), 20, 32, 40, 80, 160, 240)  # in a spot check
+_G711_SAMPLES = 40960  # likewise
 _G711_PLANES = 4  # likewise; higher ones make spikes
 _GROUP = 16  # samples at the stride
 _SUSPICIOUS = 5.0  # standard deviations
@@ -79,7 +80,8 @@ class StridedPlaneCheck(SampleCheck):
             self._chunks_to_skip = (_SPOT_CHECKED if self.thrifty else _CHECKED) - 1
 
     def _find(self, chunk: Chunk) -> bool:
-        samples = Samples.of(chunk.payload, self.scale, self.stream.sample_rate)
+        payload = chunk.payload[:_G711_SAMPLES] if self.thrifty and not self._planes else chunk.payload
+        samples = Samples.of(payload, self.scale, self.stream.sample_rate)
         planes = np.arange(self.scale.plane_count(samples.ranks))
         if self.thrifty:
             strength, stride, phase = _strongest_comb(_flip_odds(samples, planes[:_G711_PLANES]), _G711_STRIDES)
