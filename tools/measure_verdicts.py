@@ -9,7 +9,7 @@ import csv
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,12 +17,13 @@ import numpy as np
 import pandas as pd
 from build_captures import on_ethernet, packetise, pcap
 from prepare_prompts import ASTERISK, TEST_MUSIC, VOICES, joined_prompts
+from scipy.signal import lfilter
 from scipy.stats import binomtest
 
 import keras_steg
 from keras_steg.codecs import CODECS, Codec
 from keras_steg.codecs.codec import SPEECH_RATE, Encoder
-from keras_steg.codecs.g729 import bcg729, encoder, layout
+from keras_steg.codecs.g729 import bcg729, encoder
 from keras_steg.data.conditions import coloured_noise, rms
 from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.embed import Scheme, embed
@@ -56,8 +57,9 @@ def then_music(audio: np.ndarray) -> np.ndarray:
     return np.concatenate([talk, hold_music()[start:]])[: len(audio)]
 
 
-def then_noise(audio: np.ndarray) -> np.ndarray:
-    noise = coloured_noise(len(audio), RANDOM)
+def then_noise(audio: np.ndarray, pole: float) -> np.ndarray:
+    """White with a pole of 0. With one near 1 it is mostly low, as the noise of rooms and streets is."""
+    noise = lfilter([1], [1, -pole], RANDOM.standard_normal(len(audio)))
     noise *= 32768 * 10 ** (RANDOM.uniform(-55, -25) / 20) / rms(noise)
     return np.concatenate([audio[: TALK_SECONDS * SPEECH_RATE], to_int16(noise)])[: len(audio)]
 
@@ -73,14 +75,6 @@ def swap_packets(frames: np.ndarray) -> np.ndarray:
     packets = frames.reshape(-1, 2, *frames.shape[1:])
     arrival = np.arange(len(packets)) + 1.5 * (RANDOM.random(len(packets)) < 0.1)
     return packets[arrival.argsort()].reshape(frames.shape)
-
-
-def in_pulses(frames: np.ndarray, rate: float) -> np.ndarray:
-    """A bit in the lowest bit of C1 and of C2, written after encoding."""
-    fields = layout.unpack(frames)
-    flips = (RANDOM.random((len(frames), 1)) < rate) & (RANDOM.random((len(frames), 2)) < 0.5)
-    fields[:, layout.columns("C1", "C2")] ^= flips
-    return layout.pack(fields)
 
 
 def varied_encoder(speech: np.ndarray, *steering: object) -> np.ndarray:
@@ -110,7 +104,11 @@ EVERYWHERE = [
 DITHER = Channel("dither", lambda audio: to_int16(audio + RANDOM.normal(0, RANDOM.uniform(0.2, 1), len(audio))))
 LOSSY = [Channel("2 % loss", loss=0.02), Channel("5 % loss", loss=0.05)]
 ENCODERS = [Channel("bcg729", encoder=bcg729.encode, steerable=False), Channel("varied", encoder=varied_encoder)]
-ON_HOLD = [Channel("talk, then music", then_music), Channel("talk, then noise", then_noise)]
+ON_HOLD = [
+    Channel("talk, then music", then_music),
+    Channel("talk, then low noise", partial(then_noise, pole=0.9)),
+    Channel("talk, then white noise", partial(then_noise, pole=0.0)),
+]
 NOT_SPEECH = Channel("not speech", lambda audio: synthesise(len(audio), RANDOM))
 
 
@@ -126,23 +124,26 @@ class Plan:
 
 
 def _for_law(other: Channel, *other_channels: Channel) -> Plan:
-    return Plan([*EVERYWHERE, DITHER, other, *LOSSY], ("lsb",), 0.3, ("lsb-matching",), other_channels)
+    return Plan([*EVERYWHERE, DITHER, other, *LOSSY], ("lsb",), 0.3, ("lsb-matching", "lsb-swap"), other_channels)
 
 
 PLANS = {
     "g729": Plan(
-        [*EVERYWHERE, *LOSSY, *ENCODERS], ("qim", "pitch"), 0.2, ("pulses",), (Channel("swapped", after=swap_packets),)
+        [*EVERYWHERE, *LOSSY, *ENCODERS],
+        ("qim", "pitch"),
+        0.2,
+        ("pulse", "pulse-search", "gain"),
+        (Channel("swapped", after=swap_packets),),
     ),
     "pcmu": _for_law(Channel("through A-law", through("pcma")), Channel("robbed bits", after=rob_bits)),
     "pcma": _for_law(Channel("through mu-law", through("pcmu"))),
-    "pcm16": Plan([*EVERYWHERE, DITHER], ("lsb",), 0.3, ("lsb-matching",)),
+    "pcm16": Plan([*EVERYWHERE, DITHER], ("lsb",), 0.3, ("lsb-matching", "lsb-swap")),
 }
 
 
 def hide(audio: np.ndarray, codec: Codec, channel: Channel, method: str, rate: float) -> np.ndarray:
-    if method in ("none", "pulses"):
-        cover = (channel.encoder or codec.encode)(audio)
-        return in_pulses(cover, rate) if rate else cover
+    if not rate:
+        return (channel.encoder or codec.encode)(audio)
     scheme = Scheme(method, rate, int(RANDOM.integers(2**31)), codec=codec.name)
     return embed(audio, scheme, encoder=channel.encoder).payload
 
@@ -221,7 +222,7 @@ def cuts(hour: np.ndarray, codec: Codec, seconds: int) -> list[np.ndarray]:
 
 def long_covers(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
     """The hour goes through every channel, and shorter calls are cuts of the same hours."""
-    by_length: dict[int, list[Record]] = {60: [], 600: [], 3600: []}
+    by_length: dict[int, list[Record]] = {600: [], 3600: []}
     for channel in PLANS[codec.name].channels:
         sent = transmit(hour, codec, channel)
         for seconds, records in by_length.items():
@@ -236,7 +237,7 @@ def long_calls_that_hide(preset: str, codec: Codec, hour: np.ndarray) -> Iterato
     covers = cuts(transmit(hour, codec, PLAIN), codec, 600)
     for method in PLANS[codec.name].methods:
         sent = transmit(hour, codec, PLAIN, method, 0.05)
-        for seconds in (10, 60, 600, 3600):
+        for seconds in (10, 60, 600):
             records = scan(cuts(sent, codec, seconds), codec, preset)
             yield {"channel": "joined", "seconds": seconds, "method": method, "rate": 0.05, **summary(records)}
 

@@ -19,6 +19,7 @@ class Thresholds:
         allowance: Of evidence for each frame at full rate: the bias that noise can give clean speech.
         background: On the score of what is not speech. With None, that can raise a doubt but give no finding.
         background_rates, background_allowance: As `clean_rates` and `allowance`, for what is not speech.
+        background_margins: By family: more allowance, where full-rate embedding is so plain that it can spare some.
         silence_discounts: By family: what is taken off the evidence of a frame that codes digital silence.
         silent_frame: What such a frame adds to the threshold of a window.
         burst: On the evidence of a few packets in a stream of up to 10 s. With None, bursts are not looked for.
@@ -36,6 +37,7 @@ class Thresholds:
     background: float | None = None
     background_rates: dict[str, float] = field(default_factory=dict)
     background_allowance: float = 0.0
+    background_margins: dict[str, float] = field(default_factory=dict)
     silence_discounts: dict[str, float] = field(default_factory=dict)
     silent_frame: float = 0.0
     burst: float | None = None

@@ -6,6 +6,7 @@ import keras_steg
 from keras_steg.checks.bursts import candidates, threshold_for
 from keras_steg.checks.model.windows import Packets, Window
 from keras_steg.codecs import CODECS
+from keras_steg.embed import Scheme, embed
 from keras_steg.presets.thresholds import Thresholds
 
 
@@ -25,6 +26,19 @@ def test_a_third_of_a_second_of_qim_is_placed_by_packet(scan_call, frames, stego
     (burst,) = [finding for finding in record["findings"] if "burst" in finding["detail"]]
     assert record["method"] == "qim" and 603 <= burst["packets"][0] < burst["packets"][1] <= 623
     assert all(12.06 <= start < end <= 12.44 for start, end in burst["spans"])
+
+
+def test_lines_of_chat_are_placed_by_packet(scan_call, speech):
+    call, lines = CODECS["pcmu"].encode(speech).copy(), np.arange(100, 1500, 150)
+    assert scan_call(call, 0)["verdict"] == "clean"
+    for first in lines:
+        packets = slice(160 * first, 160 * (first + 3))
+        call[packets] = embed(call[packets], Scheme("lsb", key=int(first))).payload
+    (burst,) = [finding for finding in scan_call(call, 0)["findings"] if "burst" in finding["detail"]]
+    starts = np.array(burst["spans"])[:, 0]
+    assert len(starts) >= 4 and np.abs(starts[:, None] - lines / 50).min(1).max() < 0.021
+    assert burst["method"] == "lsb" and burst["bytes"] == pytest.approx(60 * len(starts), rel=0.3)
+    assert np.abs(burst["packets"][0] - 1 - lines).min() <= 1
 
 
 def test_steady_embedding_is_one_finding(scan_call, stego_frames):

@@ -25,9 +25,12 @@ class Part(NamedTuple):
     frames: np.ndarray  # in each
     likelihood: np.ndarray  # `[places, families, rates]`: log ratio against a cover
 
-    def less(self, allowance: float) -> np.ndarray:
-        """The likelihood, less a small bias in each frame that would otherwise add up to a finding in a long call."""
-        return self.likelihood - allowance * self.frames[:, None, None] * RATES
+    def less(self, allowance: float | list[float]) -> np.ndarray:
+        """The likelihood, less a small bias in each frame that would otherwise add up to a finding in a long call.
+
+        The allowance is for a frame at full rate: one for all families, or one for each.
+        """
+        return self.likelihood - np.reshape(allowance, (-1, 1)) * RATES * self.frames[:, None, None]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Trial:
     part: Part
     families: tuple[str, ...]
     clean_rates: Mapping[str, float]
-    allowance: float
+    allowance: float | list[float]
     threshold: float
 
     @cached_property

@@ -36,7 +36,9 @@ class Judgement:
     def _find(self, speech: Trial) -> tuple[Finding, ...]:
         thresholds, trials = self._thresholds, [speech]
         if thresholds.background is not None:
-            limits = thresholds.background_rates, thresholds.background_allowance, self._margin * thresholds.background
+            margins = thresholds.background_margins
+            allowances = [thresholds.background_allowance + margins.get(name, 0) for name in self._families]
+            limits = thresholds.background_rates, allowances, self._margin * thresholds.background
             trials.append(Trial(_BACKGROUND, self._background, self._families, *limits))
         return find(trials, self._blocks, thresholds, self._analysis.scorer.scores_frames)
 

@@ -15,6 +15,8 @@ _PAUSE_SECONDS = 0.3  # further from speech than this, a frame is only backgroun
 # After a gap, a decoder lacks its memory of earlier frames, and some talkers then look like a low rate. So the first
 # coded frames of a window count only as background, where no low rate is sought.
 _COLD_FRAMES = 6
+# No sample of white noise can be predicted, so its evidence is mostly the model's bias, which grows with the level.
+_LOUD_JUMP, _SURE = 2000, 3.0  # between 16-bit samples; a frame's log ratio at full rate
 # Models read a fully used stretch as about this rate, because each changed step also blurs its neighbours.
 _BURST_RATE = int(np.searchsorted(RATES, 0.8))
 
@@ -72,6 +74,15 @@ def _speech_weights(logits: np.ndarray, is_speech: np.ndarray, weighting: Weight
     return (weights * near_speech).astype(np.float32)
 
 
+def _loud_hiss(windows: np.ndarray, likelihood: np.ndarray, codec: Codec) -> np.ndarray:
+    """bool `[windows, frames]`: samples that jump far, and of which the model is unsure as it isn't of a loud tone."""
+    unsure = np.abs(likelihood[..., -1]).max(-1) < _SURE
+    frames = windows.reshape(*unsure.shape, -1)[unsure]
+    levels = codec.decode(frames.ravel()).reshape(frames.shape).astype(np.float32)
+    unsure[unsure] = np.abs(np.diff(levels)).mean(-1) > _LOUD_JUMP
+    return unsure
+
+
 def weigh(
     windows: np.ndarray,
     outputs: Mapping[str, np.ndarray],
@@ -99,6 +110,8 @@ def weigh(
         logits, weighting = outputs["speech"], config.weighting
         is_speech = logits > weighting.speech_logits[-1]
         weight = _speech_weights(logits, is_speech, weighting, codec)
+        if not codec.step_shape:
+            likelihood[_loud_hiss(windows, likelihood, codec) & ~is_speech] = 0
         # A tone repeats one frame's chance evidence, so it can't speak for a burst.
         not_a_tone = np.interp(logits, weighting.speech_logits[:2], (0, 1))[..., None]
         burst_evidence = np.minimum(burst_evidence, burst_evidence * not_a_tone)

@@ -37,11 +37,15 @@ def calibrate(
         scorer.silence_discounts[family] = max(discount, scorer.silence_discounts.get(family, 0))
     scorer.ignores_robbed_bits = probes.ignores_robbed_bits(scorer, streams)
     thresholds = stream_thresholds(cut_into_pieces(scorer, streams), scorer.families, false_alarm_rate, settle, earlier)
+    margins = probes.background_margins(scorer, streams, thresholds)
+    if earlier and earlier.background is not None:
+        margins = earlier.background_margins
     payloads = [segment for stream in streams for segment in stream.segments]
     windows, silent_frame = window_thresholds(detector, payloads, false_alarm_rate)
     return replace(
         thresholds,
         burst=None if thresholds.burst is None else max(thresholds.burst, LOWEST_THRESHOLD[scorer.codec.step_name]),
+        background_margins=margins,
         windows=windows,
         silent_frame=max(silent_frame, earlier.silent_frame if earlier else 0),
         silence_discounts=scorer.silence_discounts,

@@ -18,9 +18,10 @@ _SPEECH_SHARE, _BURST_SHARE, _BACKGROUND_SHARE = 0.5, 0.25, 0.05
 _CONFIDENCE, _RESAMPLINGS = 0.95, 400
 _CHANCE_SCORE = 3.0  # no threshold of speech is lower
 _LOWEST_BACKGROUND = 10.0
-_ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
-_ALLOWANCE_MARGIN = 2  # a site where every call is noisy has more bias than a mix of conditions shows
-_COMMON_BIAS = 2  # times the rate. An allowance blunts every call, so rarer pieces are left to the threshold.
+_ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+_MOST_ALLOWANCE_MARGIN = 0.05  # the allowance is doubled, but by no more: for a bias too slight to show in one piece
+# Times the rate. An allowance blunts every call, so pieces that are rarer than this are left to the threshold.
+_COMMON_IN_SPEECH, _COMMON_IN_BACKGROUND = 2, 3
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 _BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
 _FEWEST_WITHOUT_SPEECH = 20  # pieces, to say anything about music and tones
@@ -81,11 +82,12 @@ def _speech_limits(pieces: Sequence[Piece], families: Sequence[str], rate: float
 
     def hides_the_bias(allowance: float) -> bool:
         by_family = [_whole_scores(parts, clean_rates[name], n, allowance) for n, name in enumerate(families)]
-        return limit(np.max(by_family, 0), _COMMON_BIAS * rate) <= lowest
+        return limit(np.max(by_family, 0), _COMMON_IN_SPEECH * rate) <= lowest
 
     allowance = next(filter(hides_the_bias, _ALLOWANCES), _ALLOWANCES[-1]) if parts else 0.0
+    allowance = round(allowance + min(allowance, _MOST_ALLOWANCE_MARGIN), 3)
     threshold = round(limit(_scores(parts, clean_rates, allowance), rate) + 0.01, 2)
-    return Thresholds(float(threshold), rate, clean_rates, allowance=_ALLOWANCE_MARGIN * allowance)
+    return Thresholds(float(threshold), rate, clean_rates, allowance=allowance)
 
 
 def _with_background(thresholds: Thresholds, pieces: Sequence[Piece], rate: float) -> Thresholds:
@@ -98,7 +100,10 @@ def _with_background(thresholds: Thresholds, pieces: Sequence[Piece], rate: floa
         choices = [(max(tried, of_speech), 0.0) for tried in _BACKGROUND_RATES.tolist()]
         choices += [(choices[-1][0], tried) for tried in _ALLOWANCES[1:]]
         for clean_rate, tried in choices:
-            if _high_quantile(_whole_scores(parts, clean_rate, column, tried), rate) <= _CHANCE_SCORE:
+            if (
+                _high_quantile(_whole_scores(parts, clean_rate, column, tried), _COMMON_IN_BACKGROUND * rate)
+                <= _CHANCE_SCORE
+            ):
                 break
         rates[family], allowance = clean_rate, max(allowance, tried)
     threshold = max(_high_quantile(_scores(parts, rates, allowance), rate) + 0.01, _LOWEST_BACKGROUND)

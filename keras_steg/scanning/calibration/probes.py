@@ -1,19 +1,20 @@
 """Small experiments that show how a model reads digital silence, robbed bits and known rates of embedding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from keras_steg.checks.model import statistics
+from keras_steg.checks.model.evidence import Part
 from keras_steg.checks.model.scoring import Scorer
 from keras_steg.embed import METHODS, Scheme, embed
 from keras_steg.presets.rates import RATES
-from keras_steg.presets.thresholds import KNOWN_RATES
+from keras_steg.presets.thresholds import KNOWN_RATES, Thresholds
 from keras_steg.scanning.calibration.pieces import PIECE_SECONDS, CleanStream, analyse
 
-_PROBED_STREAMS = 40
+_PROBED_STREAMS, _PROBED_FOR_BACKGROUND = 40, 300
 _MOST_SILENT_WINDOWS = 2000
 _SILENCE_QUANTILE = 0.99
 _ROBBED_RATE = int(np.searchsorted(RATES, 0.1))  # one bit in six looks like a little more
@@ -36,17 +37,24 @@ def silence_discounts(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[st
     return {family: round(float(discount), 2) for family, discount in zip(scorer.families, discounts, strict=True)}
 
 
-def _of_speech(
-    scorer: Scorer, streams: Sequence[CleanStream], change: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """`[streams, families, rates]`: the likelihood of the speech that some of the streams begin with, once changed."""
+def _changed(
+    scorer: Scorer, streams: Sequence[CleanStream], change: Callable[[np.ndarray], np.ndarray], count: int
+) -> list[tuple[Part, Part]]:
+    """The speech and the background that about `count` of the streams begin with, once changed."""
     steps = scorer.codec.steps(PIECE_SECONDS)
-    chosen = streams[:: max(len(streams) // _PROBED_STREAMS, 1)]
+    chosen = streams[:: max(len(streams) // count, 1)]
     starts = [(stream, max(stream.segments, key=len)[:steps]) for stream in chosen if stream.segments]
     analyses = [analyse(scorer, replace(stream, segments=[change(start)])) for stream, start in starts]
     scorer.flush()
-    parts = [analysis.evidence.blocks().parts()[0] for analysis in analyses]
-    totals = [part.likelihood.sum(0) for part in parts if len(part.places)]
+    return [analysis.evidence.blocks().parts() for analysis in analyses]
+
+
+def _of_speech(
+    scorer: Scorer, streams: Sequence[CleanStream], change: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """`[streams, families, rates]`: the likelihood of that speech."""
+    parts = _changed(scorer, streams, change, _PROBED_STREAMS)
+    totals = [speech.likelihood.sum(0) for speech, _ in parts if len(speech.places)]
     return np.reshape(totals, (-1, len(scorer.families), len(RATES)))
 
 
@@ -72,13 +80,37 @@ def _embedded(scheme: Scheme, cover: np.ndarray) -> np.ndarray:
     return embed(cover, scheme).payload
 
 
-def apparent_rates(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[str, list[float]]:
-    """For each family whose plain method works on payloads, and whose readings rise with the true rate."""
-    found = {}
+def _embeddable(scorer: Scorer) -> Iterator[tuple[int, str]]:
+    """The column and name of each family whose plain method works on payloads."""
     for column, family in enumerate(scorer.families if scorer.scores_frames else ()):
         method = METHODS.get(family)
-        if method is None or method.steers or scorer.codec.name not in method.codecs:
-            continue
+        if method and not method.steers and scorer.codec.name in method.codecs:
+            yield column, family
+
+
+def background_margins(scorer: Scorer, streams: Sequence[CleanStream], thresholds: Thresholds) -> dict[str, float]:
+    """The allowances that cost full-rate embedding half of its score in the background where it is faintest.
+
+    They guard against steady sounds that the streams lack. Samples have none to spare, because of white noise.
+    """
+    found = {}
+    for column, family in _embeddable(scorer) if scorer.codec.step_shape and thresholds.background else ():
+        clean_rate, scheme = thresholds.background_rates[family], Scheme(family, codec=scorer.codec.name)
+        scores_of_a_frame = [
+            statistics.contrast(part.less(thresholds.background_allowance)[:, column].sum(0), clean_rate)[-1]
+            / part.frames.sum()
+            for _, part in _changed(scorer, streams, partial(_embedded, scheme), _PROBED_FOR_BACKGROUND)
+            if part.frames.sum() * scorer.codec.frame_seconds >= PIECE_SECONDS / 2
+        ]
+        # An allowance a costs each frame a at full rate, and its rival a·clean_rate.
+        found[family] = round(max(float(min(scores_of_a_frame, default=0)), 0.0) / 2 / (1 - clean_rate), 3)
+    return found
+
+
+def apparent_rates(scorer: Scorer, streams: Sequence[CleanStream]) -> dict[str, list[float]]:
+    """For the families whose readings rise with the true rate."""
+    found = {}
+    for column, family in _embeddable(scorer):
         readings = []
         for rate in KNOWN_RATES:
             totals = _of_speech(scorer, streams, partial(_embedded, Scheme(family, rate, codec=scorer.codec.name)))

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from keras_steg.presets.thresholds import Thresholds
 
 SOUNDS = {
     "music": melody(6, sine),
-    "noise": np.random.default_rng(0).normal(0, 100, 48_000),
+    "noise": np.convolve(np.random.default_rng(0).normal(0, 100, 48_000), 0.9 ** np.arange(40), "same"),
     "tone": 3000 * sine(np.arange(48_000) * 425 / 8000),
     "silence": np.zeros(48_000),
 }
@@ -28,8 +29,10 @@ def calls(speech, sound, codec, method, rate=1.0):
     return cover, np.concatenate([cover[:start], stego[start:]])
 
 
-@pytest.mark.parametrize("sound", SOUNDS)
-@pytest.mark.parametrize(("codec", "method"), [("g729", "qim"), ("g729", "pitch")])
+@pytest.mark.parametrize(
+    ("codec", "method", "sound"),
+    [*product(["g729"], ["qim", "pitch"], SOUNDS), *product(["pcmu", "pcma"], ["lsb"], ["music", "noise", "tone"])],
+)
 def test_full_rate_embedding_is_found_and_placed(speech, sound, codec, method):
     cover, stego = calls(speech, SOUNDS[sound], codec, method)
     clean, record = judged(cover, codec), judged(stego, codec)
@@ -84,6 +87,13 @@ def test_a_preset_without_thresholds_for_it_only_doubts(speech, tmp_path):
     write_config(folder, replace(config, thresholds=Thresholds(3.01, 0.005, {"qim": 0.02, "pitch": 0.02})))
     cover, stego = calls(speech, SOUNDS["music"], "g729", "qim")
     assert [judged(call, preset=folder)["verdict"] for call in (cover, stego)] == ["clean", "inconclusive"]
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma"])
+def test_loud_white_noise_is_skipped(speech, codec):
+    noise = np.random.default_rng(0).normal(0, 7000, 240_000).clip(-32000, 32000)
+    record = judged(coded(np.concatenate([speech[:40_000], noise]), codec), codec)
+    assert record["verdict"] == "inconclusive" and record["coverage"]["skipped"] > 10
 
 
 def test_a_slow_drift_between_two_levels_is_analysed(speech):

@@ -1,11 +1,15 @@
 """What T1 lines and relays do to a call is noted, and is no finding."""
 
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from judging import coded, judged
 
 from keras_steg.checks.model import lowest_bits
 from keras_steg.embed import Scheme, embed
+from keras_steg.presets.config import SHIPPED, read_config, write_config
 
 
 def robbed(codes, signalling, phases=(0,)):
@@ -29,9 +33,21 @@ def kinds(record):
 
 
 @pytest.mark.parametrize("line", LINES)
-def test_robbed_bits_are_noted(speech, line):
-    record = judged(LINES[line](coded(speech, "pcmu")), "pcmu")
-    assert record["verdict"] in ("clean", "inconclusive") and kinds(record) == ["robbed-bits"]
+def test_robbed_bits_are_noted_and_the_other_samples_judged(speech, line):
+    cover = coded(speech[:120_000], "pcmu")
+    record = judged(LINES[line](cover), "pcmu")
+    assert record["verdict"] == "clean" and kinds(record) == ["robbed-bits"]
+    hidden_before = LINES[line](embed(cover, Scheme("lsb", 0.4)).payload)
+    hidden_after = embed(LINES[line](cover), Scheme("lsb", 0.4)).payload
+    assert [judged(call, "pcmu")["verdict"] for call in (hidden_before, hidden_after)] == ["stego"] * 2
+
+
+def test_a_preset_that_robbed_bits_mislead_skips_them(speech, tmp_path):
+    folder = shutil.copytree(SHIPPED / "pcmu", tmp_path / "old")
+    config = read_config(folder)
+    write_config(folder, replace(config, thresholds=replace(config.thresholds, ignores_robbed_bits=False)))
+    record = judged(LINES["constant"](coded(speech[:40_000], "pcmu")), "pcmu", folder)
+    assert record["verdict"] == "inconclusive" and record["coverage"]["skipped_because"] == {"robbed bits": 5.0}
 
 
 def test_other_sounds_are_not_taken_for_robbed_bits(speech):

@@ -39,7 +39,7 @@ def test_lsb_is_found_and_its_cover_is_not_flagged(speech, codec, rate):
 
 
 @pytest.mark.parametrize("rate", [0.3, 0.6, 1.0])
-@pytest.mark.parametrize(("codec", "method"), [("g729", "qim")])
+@pytest.mark.parametrize(("codec", "method"), [("g729", "qim"), ("pcmu", "lsb")])
 def test_a_finding_tells_the_rate_and_the_bytes(speech, codec, method, rate):
     embedding = embed(coded(speech[:120_000], codec), Scheme(method, rate, 2))
     (finding,) = judged(embedding.payload, codec)["findings"]
