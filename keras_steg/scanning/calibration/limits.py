@@ -13,15 +13,16 @@ from keras_steg.presets.rates import RATES
 from keras_steg.presets.thresholds import Thresholds
 from keras_steg.scanning.calibration.pieces import PIECE_SECONDS, Piece
 
-# Of a stream's one false-alarm rate. The rest is left to the checks that use no model.
-_SPEECH_SHARE, _BURST_SHARE, _BACKGROUND_SHARE = 0.5, 0.25, 0.05
+# Of a stream's one false-alarm rate. That of speech is an upper bound, and it uses about half of it. The rest is left
+# to the checks that use no model.
+_SPEECH_SHARE, _BURST_SHARE, _BACKGROUND_SHARE = 0.5, 0.25, 0.2
 _CONFIDENCE, _RESAMPLINGS = 0.95, 400
 _CHANCE_SCORE = 3.0  # no threshold of speech is lower
 _LOWEST_BACKGROUND = 10.0
 _ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 _MOST_ALLOWANCE_MARGIN = 0.05  # the allowance is doubled, but by no more: for a bias too slight to show in one piece
 # Times the rate. An allowance blunts every call, so pieces that are rarer than this are left to the threshold.
-_COMMON_IN_SPEECH, _COMMON_IN_BACKGROUND = 2, 3
+_COMMON_IN_SPEECH, _COMMON_IN_BACKGROUND = 2, 0.75
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 _BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
 _FEWEST_WITHOUT_SPEECH = 20  # pieces, to say anything about music and tones

@@ -15,7 +15,7 @@ from keras_steg.presets.thresholds import Thresholds
 
 SOUNDS = {
     "music": melody(6, sine),
-    "noise": np.convolve(np.random.default_rng(0).normal(0, 100, 48_000), 0.9 ** np.arange(40), "same"),
+    "noise": np.convolve(np.random.default_rng(0).normal(0, 50, 48_000), 0.97 ** np.arange(150), "same"),
     "tone": 3000 * sine(np.arange(48_000) * 425 / 8000),
     "silence": np.zeros(48_000),
 }
