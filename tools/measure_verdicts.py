@@ -32,6 +32,7 @@ from keras_steg.scanning.records import Record
 
 RANDOM = np.random.default_rng(5)
 TALK_SECONDS = 5  # of a short call that goes on with music or noise
+HIDING_STRIDE = 3  # every third clip is embedded in: a rate of detection needs fewer calls than one of false alarms
 COLUMNS = (
     "codec", "channel", "seconds", "method", "rate",
     "streams", "stego", "stego_low", "stego_high", "clean", "placed_within_2_s",
@@ -159,11 +160,11 @@ def hidden_after_the_talk(audio: np.ndarray, codec: Codec, channel: Channel, met
 
 
 def scan(payloads: Sequence[np.ndarray], codec: Codec, preset: str, loss: float = 0.0) -> list[Record]:
-    """Short calls and those with loss are captures, and the others bare files, which are quicker to make."""
+    """Calls with loss are captures, and the others bare files, which are quicker to make."""
     with TemporaryDirectory() as folder:
         for number, payload in enumerate(payloads):
             path = Path(folder, f"{number:05}")
-            if codec.payload_type is not None and (loss or len(payload) <= codec.steps(10)):
+            if codec.payload_type is not None and loss:
                 packets = [packet for packet in packetise(payload, codec.payload_type) if RANDOM.random() >= loss]
                 path.with_suffix(".pcap").write_bytes(pcap(on_ethernet(packets)))
             else:
@@ -203,15 +204,17 @@ def short_calls(preset: str, codec: Codec, clips: list[np.ndarray], talkers: lis
     for channel, method, rate in cells:
         if rate and not channel.steerable and Scheme(method).steers:
             continue
+        chosen = slice(None, None, HIDING_STRIDE if rate else 1)
         if rate and channel in ON_HOLD:
-            payloads = [hidden_after_the_talk(clip, codec, channel, method) for clip in clips]
+            payloads = [hidden_after_the_talk(clip, codec, channel, method) for clip in clips[chosen]]
         else:
-            payloads = [transmit(clip, codec, channel, method, rate) for clip in clips]
+            payloads = [transmit(clip, codec, channel, method, rate) for clip in clips[chosen]]
         records = scan(payloads, codec, preset, channel.loss)
         if not rate:
             name_false_alarms(records, channel)
             covers += records if channel in plan.channels else []
-        yield {"channel": channel.name, "seconds": 10, "method": method, "rate": rate, **summary(records, talkers)}
+        row = {"channel": channel.name, "seconds": 10, "method": method, "rate": rate}
+        yield {**row, **summary(records, talkers[chosen])}
     pooled = summary(covers, talkers * len(plan.channels))
     yield {"channel": "all", "seconds": 10, "method": "none", "rate": 0.0, **pooled}
 
@@ -221,23 +224,18 @@ def cuts(hour: np.ndarray, codec: Codec, seconds: int) -> list[np.ndarray]:
 
 
 def long_covers(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
-    """The hour goes through every channel, and shorter calls are cuts of the same hours."""
-    by_length: dict[int, list[Record]] = {600: [], 3600: []}
+    records = []
     for channel in PLANS[codec.name].channels:
-        sent = transmit(hour, codec, channel)
-        for seconds, records in by_length.items():
-            scanned = scan(cuts(sent, codec, seconds), codec, preset, channel.loss)
-            name_false_alarms(scanned, channel)
-            records += scanned
-    for seconds, records in by_length.items():
-        yield {"channel": "all, joined", "seconds": seconds, "method": "none", "rate": 0.0, **summary(records)}
+        records += scan([transmit(hour, codec, channel)], codec, preset, channel.loss)
+        name_false_alarms(records[-1:], channel)
+    yield {"channel": "all, joined", "seconds": 3600, "method": "none", "rate": 0.0, **summary(records)}
 
 
 def long_calls_that_hide(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
     covers = cuts(transmit(hour, codec, PLAIN), codec, 600)
     for method in PLANS[codec.name].methods:
         sent = transmit(hour, codec, PLAIN, method, 0.05)
-        for seconds in (10, 60, 600):
+        for seconds in (60, 600):
             records = scan(cuts(sent, codec, seconds), codec, preset)
             yield {"channel": "joined", "seconds": seconds, "method": method, "rate": 0.05, **summary(records)}
 

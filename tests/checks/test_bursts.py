@@ -41,6 +41,12 @@ def test_lines_of_chat_are_placed_by_packet(scan_call, speech):
     assert np.abs(burst["packets"][0] - 1 - lines).min() <= 1
 
 
+def test_the_faint_hiss_of_a_speech_decoder_is_no_burst(scan_call, speech):
+    hiss = np.random.default_rng(0).normal(0, np.repeat(np.linspace(8, 16, 20), 12_000))
+    decoded = CODECS["g729"].decode(CODECS["g729"].encode(np.append(speech[:40_000], hiss).astype(np.int16)))
+    assert scan_call(CODECS["pcmu"].encode(decoded), 0)["verdict"] in ("clean", "inconclusive")
+
+
 def test_steady_embedding_is_one_finding(scan_call, stego_frames):
     (finding,) = scan_call(stego_frames, 18)["findings"]
     assert "burst" not in finding["detail"]

@@ -17,6 +17,9 @@ _PAUSE_SECONDS = 0.3  # further from speech than this, a frame is only backgroun
 _COLD_FRAMES = 6
 # No sample of white noise can be predicted, so its evidence is mostly the model's bias, which grows with the level.
 _LOUD_JUMP, _SURE = 2000, 3.0  # between 16-bit samples; a frame's log ratio at full rate
+# A speech decoder makes faint hiss from sparse pulses, which look like changed bits. So a frame speaks for a burst not
+# at all, and fully, when its samples have a deviation of this many levels.
+_FAINT_LEVELS = (1, 3)
 # Models read a fully used stretch as about this rate, because each changed step also blurs its neighbours.
 _BURST_RATE = int(np.searchsorted(RATES, 0.8))
 
@@ -95,16 +98,17 @@ def weigh(
     scores_frames = "timeline" in outputs
     likelihood = outputs["timeline"].copy() if scores_frames else _spread_over_frames(outputs, config, shape[1])
     flips, robbed = np.zeros(shape, np.int16), np.zeros(len(windows), bool)
+    trust = np.ones(shape, np.float32)  # in a frame's evidence for a burst
     if not codec.step_shape:
         likelihood += lowest_bits.evidence_of_smoothness(windows, codec)[:, :, None]
         flips, robbed = lowest_bits.flicker(windows, codec), lowest_bits.robbed(windows)
+        trust *= np.interp(codec.ranks(windows).reshape(*shape, -1).std(-1, dtype=np.float32), _FAINT_LEVELS, (0, 1))
     elif scores_frames:
         silent = codec.silent(windows)
         for column, family in enumerate(families_of(config)):
             if discount := silence_discounts.get(family):
                 likelihood[silent, column] = by_rate(likelihood[silent, column, -1] - discount)
 
-    burst_evidence = likelihood[..., _BURST_RATE]
     is_speech, weight = np.ones(shape, bool), np.ones(shape, np.float32)
     if "speech" in outputs:
         logits, weighting = outputs["speech"], config.weighting
@@ -113,8 +117,8 @@ def weigh(
         if not codec.step_shape:
             likelihood[_loud_hiss(windows, likelihood, codec) & ~is_speech] = 0
         # A tone repeats one frame's chance evidence, so it can't speak for a burst.
-        not_a_tone = np.interp(logits, weighting.speech_logits[:2], (0, 1))[..., None]
-        burst_evidence = np.minimum(burst_evidence, burst_evidence * not_a_tone)
+        trust *= np.interp(logits, weighting.speech_logits[:2], (0, 1))
     if codec.step_shape and scores_frames:
         weight[:, :_COLD_FRAMES] = 0
+    burst_evidence = np.minimum(likelihood[..., _BURST_RATE], likelihood[..., _BURST_RATE] * trust[..., None])
     return Weighed(likelihood, burst_evidence, is_speech, weight, flips, robbed)
