@@ -15,7 +15,7 @@ LEAST_SPEECH_SECONDS = 0.3  # of a stream, for any of it to be judged as speech
 # A block holds speech if enough of the frames around it are: a few in the middle of music are a model's mistake.
 _SPEECH_REACH_BLOCKS, _SPEECH_SHARE = 4, 0.12
 _WINDOWS_IN_A_CHUNK = 64
-_COUNTS = 3  # columns of the sums that come before the likelihoods
+_COUNTS = 4  # columns of the sums that come before the likelihoods
 
 
 class Part(NamedTuple):
@@ -42,6 +42,7 @@ class Blocks:
         packets: `[blocks, (first, last)]`; zeros outside a capture.
         frames: How many were judged.
         spoken: How many of those hold speech.
+        faint: How many span only a few levels.
         weight: How many count as speech, with a part of the pauses between words.
         of_speech, of_background: `[blocks, families, rates]`. They add up to the model's own log ratio.
     """
@@ -52,6 +53,7 @@ class Blocks:
     packets: np.ndarray
     frames: np.ndarray
     spoken: np.ndarray
+    faint: np.ndarray
     weight: np.ndarray
     of_speech: np.ndarray
     of_background: np.ndarray
@@ -83,6 +85,11 @@ class Blocks:
             Part(background, (self.frames - weight)[background], likelihood[background]),
         )
 
+    def audible(self, part: Part) -> Part:
+        """Without the blocks of mostly faint hiss, which a speech decoder can make look like full-rate embedding."""
+        kept = 2 * self.faint[part.places] < self.frames[part.places]
+        return Part(part.places[kept], part.frames[kept], part.likelihood[kept])
+
     def _amid_speech(self) -> np.ndarray:
         if self.spoken.sum() * self.codec.frame_seconds < LEAST_SPEECH_SECONDS:
             return np.zeros(len(self), bool)
@@ -112,7 +119,8 @@ class Evidence:
         as_speech = counted * weighed.weight[frames]
         likelihood = weighed.likelihood[frames].reshape(len(frames), -1)
         of_speech = as_speech @ likelihood
-        counts = np.array([counted.sum(1), counted @ weighed.is_speech[frames], as_speech.sum(1)])
+        spoken, faint = counted @ weighed.is_speech[frames], counted @ weighed.is_faint[frames]
+        counts = np.array([counted.sum(1), spoken, faint, as_speech.sum(1)])
         sums = np.concatenate([counts.T, of_speech, (counted - as_speech) @ likelihood], 1)
 
         places = np.zeros((len(sums), 4), np.int64)
@@ -143,7 +151,8 @@ class Evidence:
 
     def blocks(self) -> Blocks:
         places, sums = self._merged(self._chunks + self._recent)
-        frames, spoken, weight = sums[:, :_COUNTS].T.astype(float)
+        frames, spoken, faint, weight = sums[:, :_COUNTS].T.astype(float)
         of_speech, of_background = sums[:, _COUNTS:].reshape(-1, 2, self._families, len(RATES)).swapaxes(0, 1)
         starts, ends = places[:, ::2].T * self._codec.step_seconds
-        return Blocks(self._codec, starts, ends, places[:, 1::2], frames, spoken, weight, of_speech, of_background)
+        packets = places[:, 1::2]
+        return Blocks(self._codec, starts, ends, packets, frames, spoken, faint, weight, of_speech, of_background)

@@ -39,7 +39,7 @@ class Judgement:
             margins = thresholds.background_margins
             allowances = [thresholds.background_allowance + margins.get(name, 0) for name in self._families]
             limits = thresholds.background_rates, allowances, self._margin * thresholds.background
-            trials.append(Trial(_BACKGROUND, self._background, self._families, *limits))
+            trials.append(Trial(_BACKGROUND, self._blocks.audible(self._background), self._families, *limits))
         return find(trials, self._blocks, thresholds, self._analysis.scorer.scores_frames)
 
     @cached_property

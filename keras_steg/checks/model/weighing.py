@@ -32,6 +32,7 @@ class Weighed:
         likelihood: `[..., families, rates]`: log ratios against a cover, which add up over frames.
         burst_evidence: `[..., families]`: the log ratio that the whole frame carries bits.
         is_speech: bool.
+        is_faint: bool: its samples span only a few levels.
         weight: From 0 to 1: how much of the frame's evidence counts as that of speech. The rest is background.
         flips: See `lowest_bits.flicker`.
         robbed: bool, one for a whole window. See `lowest_bits.robbed`.
@@ -40,6 +41,7 @@ class Weighed:
     likelihood: np.ndarray
     burst_evidence: np.ndarray
     is_speech: np.ndarray
+    is_faint: np.ndarray
     weight: np.ndarray
     flips: np.ndarray
     robbed: np.ndarray
@@ -109,6 +111,7 @@ def weigh(
             if discount := silence_discounts.get(family):
                 likelihood[silent, column] = by_rate(likelihood[silent, column, -1] - discount)
 
+    is_faint = trust < 0.5
     is_speech, weight = np.ones(shape, bool), np.ones(shape, np.float32)
     if "speech" in outputs:
         logits, weighting = outputs["speech"], config.weighting
@@ -121,4 +124,4 @@ def weigh(
     if codec.step_shape and scores_frames:
         weight[:, :_COLD_FRAMES] = 0
     burst_evidence = np.minimum(likelihood[..., _BURST_RATE], likelihood[..., _BURST_RATE] * trust[..., None])
-    return Weighed(likelihood, burst_evidence, is_speech, weight, flips, robbed)
+    return Weighed(likelihood, burst_evidence, is_speech, is_faint, weight, flips, robbed)
