@@ -61,7 +61,7 @@ def test_predict_takes_any_length(frames, length):
     assert outputs["stego"][0] < 2
 
 
-@pytest.mark.parametrize("name", ["g729", "g729-fast", "bilstm-cnn", "pcmu"])
+@pytest.mark.parametrize("name", ["g729", "g729-fast", "cmferm", "bilstm-cnn", "pcmu"])
 def test_a_builders_defaults_are_its_shipped_network(name):
     config = read_config(SHIPPED / name)
     parameters = inspect.signature(ARCHITECTURES[config.builder].build).parameters
