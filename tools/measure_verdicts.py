@@ -120,12 +120,13 @@ class Plan:
     channels: list[Channel]
     methods: tuple[str, ...]
     rate: float
+    low_rate: float
     other_methods: tuple[str, ...]
     other_channels: tuple[Channel, ...] = ()
 
 
 def _for_law(other: Channel, *other_channels: Channel) -> Plan:
-    return Plan([*EVERYWHERE, DITHER, other, *LOSSY], ("lsb",), 0.3, ("lsb-matching", "lsb-swap"), other_channels)
+    return Plan([*EVERYWHERE, DITHER, other, *LOSSY], ("lsb",), 0.3, 0.1, ("lsb-matching", "lsb-swap"), other_channels)
 
 
 PLANS = {
@@ -133,12 +134,13 @@ PLANS = {
         [*EVERYWHERE, *LOSSY, *ENCODERS],
         ("qim", "pitch"),
         0.2,
+        0.05,
         ("pulse", "pulse-search", "gain"),
         (Channel("swapped", after=swap_packets),),
     ),
     "pcmu": _for_law(Channel("through A-law", through("pcma")), Channel("robbed bits", after=rob_bits)),
     "pcma": _for_law(Channel("through mu-law", through("pcmu"))),
-    "pcm16": Plan([*EVERYWHERE, DITHER], ("lsb",), 0.3, ("lsb-matching", "lsb-swap")),
+    "pcm16": Plan([*EVERYWHERE, DITHER], ("lsb",), 0.3, 0.1, ("lsb-matching", "lsb-swap")),
 }
 
 
@@ -233,11 +235,12 @@ def long_covers(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
 
 def long_calls_that_hide(preset: str, codec: Codec, hour: np.ndarray) -> Iterator[dict]:
     covers = cuts(transmit(hour, codec, PLAIN), codec, 600)
-    for method in PLANS[codec.name].methods:
-        sent = transmit(hour, codec, PLAIN, method, 0.05)
+    plan = PLANS[codec.name]
+    for method in plan.methods:
+        sent = transmit(hour, codec, PLAIN, method, plan.low_rate)
         for seconds in (60, 600):
             records = scan(cuts(sent, codec, seconds), codec, preset)
-            yield {"channel": "joined", "seconds": seconds, "method": method, "rate": 0.05, **summary(records)}
+            yield {"channel": "joined", "seconds": seconds, "method": method, "rate": plan.low_rate, **summary(records)}
 
         calls, starts = [cover.copy() for cover in covers], RANDOM.integers(5, 585, len(covers))
         for call, speech, start in zip(calls, np.split(hour, len(covers)), starts, strict=True):

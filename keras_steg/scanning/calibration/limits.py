@@ -23,6 +23,8 @@ _ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.
 _MOST_ALLOWANCE_MARGIN = 0.05  # the allowance is doubled, but by no more: for a bias too slight to show in one piece
 # Times the rate. An allowance blunts every call, so pieces that are rarer than this are left to the threshold.
 _COMMON_IN_SPEECH, _COMMON_IN_BACKGROUND = 2, 0.75
+# A large allowance hides any rate in noise, where evidence is weak. Giving up the lowest rates instead costs less.
+_LARGE_ALLOWANCE, _SPARED_RATE = 0.25, 0.05
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 _BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
 _FEWEST_WITHOUT_SPEECH = 20  # pieces, to say anything about music and tones
@@ -85,7 +87,12 @@ def _speech_limits(pieces: Sequence[Piece], families: Sequence[str], rate: float
         by_family = [_whole_scores(parts, clean_rates[name], n, allowance) for n, name in enumerate(families)]
         return limit(np.max(by_family, 0), _COMMON_IN_SPEECH * rate) <= lowest
 
-    allowance = next(filter(hides_the_bias, _ALLOWANCES), _ALLOWANCES[-1]) if parts else 0.0
+    def least_allowance() -> float:
+        return next(filter(hides_the_bias, _ALLOWANCES), _ALLOWANCES[-1]) if parts else 0.0
+
+    if (allowance := least_allowance()) > _LARGE_ALLOWANCE:
+        clean_rates = {name: max(clean_rate, _SPARED_RATE) for name, clean_rate in clean_rates.items()}
+        allowance = least_allowance()
     allowance = round(allowance + min(allowance, _MOST_ALLOWANCE_MARGIN), 3)
     threshold = round(limit(_scores(parts, clean_rates, allowance), rate) + 0.01, 2)
     return Thresholds(float(threshold), rate, clean_rates, allowance=allowance)
