@@ -17,6 +17,7 @@ _LEAST_SPEECH_SECONDS = 1.5  # of a clean stream
 _VISIBLE_MARGIN = 2.0  # times the threshold: at the threshold itself, such a rate would be missed half of the time
 _ODD_MARGIN = 3.0  # times the threshold of speech: evidence that chance alone doesn't give
 _BLIND_EVIDENCE = -0.02  # for each frame at full rate: any more, and a block doesn't speak against embedding
+_LEAST_BEND = 0.05  # for each frame at full rate
 _REORDERED_RATE = 0.2  # that packets out of order can seem to have; embedding at higher ones looks like disorder
 _BACKGROUND = "music, noise or silence"
 
@@ -78,7 +79,11 @@ class Judgement:
         """bool, for the background: blocks that are mostly that, and don't speak against every full-rate embedding."""
         part = self._background
         mostly = part.frames * self._codec.frame_seconds >= BLOCK_SECONDS / 2
-        blind = mostly & (part.likelihood[..., -1].max(1) > _BLIND_EVIDENCE * part.frames)
+        blind = part.likelihood[..., -1].max(1) > _BLIND_EVIDENCE * part.frames
+        if self._analysis.scorer.scores_frames and not self._codec.step_shape:
+            # Where noise drowns the lowest bit, a model's bias alone speaks against embedding, and would do so with it.
+            blind |= statistics.bend(part.likelihood)[..., -1].min(1) < _LEAST_BEND * part.frames
+        blind &= mostly
         middles = (self._blocks.starts + self._blocks.ends)[part.places] / 2
         for finding in self.findings:
             for begin, end in finding.spans:

@@ -88,6 +88,11 @@ def likeliest_rate(likelihood: np.ndarray) -> float:
     return float(np.interp(0, -falling, np.append(middles, 1)))
 
 
+def bend(likelihood: np.ndarray) -> np.ndarray:
+    """How far it falls below the straight line that it begins on. That slope is a bias; the bend is information."""
+    return likelihood[..., :1] / RATES[0] * RATES - likelihood
+
+
 def lowest_visible_rate(likelihood: np.ndarray, clean_rate: float, margin: float, allowed: float) -> float | None:
     """The lowest rate that would have given this audio a score of `margin`, and that its evidence speaks against.
 
@@ -96,8 +101,7 @@ def lowest_visible_rate(likelihood: np.ndarray, clean_rate: float, margin: float
     that rate leaves (1 - h)² of it. The rivals are the clean rate, and the slope `allowed`, which is the allowance
     of all frames together and is worth a rate of `allowed`/I.
     """
-    bias = likelihood[0] / RATES[0]
-    full_score = np.maximum(bias * RATES - likelihood, 1e-9)  # I·r²/2
+    full_score = np.maximum(bend(likelihood), 1e-9)  # I·r²/2
     information = 2 * full_score / np.square(RATES)
     explained = (clean_rate + allowed / information) / RATES
     expected_score = full_score * np.square(np.maximum(1 - explained, 0))

@@ -96,6 +96,13 @@ def test_loud_white_noise_is_skipped(speech, codec):
     assert record["verdict"] == "inconclusive" and record["coverage"]["skipped"] > 10
 
 
+@pytest.mark.parametrize("level", [30, 300, 1500])
+def test_noise_that_drowns_the_lowest_bit_is_not_analysed(speech, level):
+    _, stego = calls(speech, np.random.default_rng(0).normal(0, level, 48_000), "pcm16", "lsb")
+    record = judged(stego, "pcm16")
+    assert record["verdict"] == "inconclusive" and record["coverage"]["skipped"] > 4
+
+
 def test_a_slow_drift_between_two_levels_is_analysed(speech):
     drift = 4 + 3 * sine(np.arange(40_000) * 50 / 8000)
     assert judged(coded(np.concatenate([speech[:40_000], drift]), "pcmu"), "pcmu")["verdict"] == "clean"
