@@ -16,6 +16,7 @@ _LEAST_LEAD, _MOST_LEAD = 0.4, 1.0
 _MOST_SURPRISE = 5.2  # of sound in its own law; text and other codecs have about 6 in both
 _CHANGE_COST = 10.0
 _FEWEST_CHANGES = 40  # of a code's magnitude in a frame; square waves and idle lines can pass for either law
+_FEWEST_CODES = 12  # in a frame; so can a tone whose period is a few samples
 
 
 def looks_random(frames: Any, law: str, arrays: Any = np) -> Any:
@@ -52,13 +53,24 @@ def surprise_as(frames: np.ndarray, law: str) -> np.ndarray:
     return surprise(values.take(frames), steps.take(frames))
 
 
+def _is_like_speech(frames: np.ndarray, law: str) -> np.ndarray:
+    """Whether a frame has many codes, and each sample says something of the next, as `surprise` assumes."""
+    values = _tables(law)[0].take(frames)
+    is_smooth = np.abs(np.diff(values)).mean(-1) < np.abs(values).mean(-1)
+    codes = 1 + np.count_nonzero(np.diff(np.sort(frames)), axis=-1)
+    return is_smooth & (codes >= _FEWEST_CODES)
+
+
 def _lead(frames: np.ndarray, law: str, other: str) -> np.ndarray:
     """By how much each frame fits the other law better; 0 where that says nothing."""
     as_labelled, as_other = surprise_as(frames, law), surprise_as(frames, other)
     lead = as_labelled - as_other
     is_varied = np.count_nonzero(np.diff(frames & 0x7F), axis=-1) >= _FEWEST_CHANGES
     is_sound = np.minimum(as_labelled, as_other) < _MOST_SURPRISE
-    return np.clip(lead, -_MOST_LEAD, _MOST_LEAD) * (is_varied & is_sound & (np.abs(lead) > _LEAST_LEAD))
+    is_telling = is_varied & is_sound & (np.abs(lead) > _LEAST_LEAD)
+    speaks_for_other = is_telling & (lead > 0)
+    is_telling[speaks_for_other] = _is_like_speech(frames[speaks_for_other], other)
+    return np.clip(lead, -_MOST_LEAD, _MOST_LEAD) * is_telling
 
 
 def by_law(codes: np.ndarray, law: str) -> list[Stretch]:

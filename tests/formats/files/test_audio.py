@@ -115,6 +115,14 @@ def test_the_wrong_law(talk, law, name):
     assert summary.stream.codec == law and "wrong-law" in summary.notes
 
 
+@pytest.mark.parametrize(("hertz", "peak"), [(1000, 1500), (1600, 32000), (3000, 841), (3350, 841)])
+@pytest.mark.parametrize(("law", "name"), [("pcmu", "a.ulaw"), ("pcma", "a.alaw")])
+def test_a_tone_is_in_the_law_of_its_label(hertz, peak, law, name):
+    tone = (peak * np.sin(2 * np.pi * hertz * np.arange(16000) / 8000)).astype(np.int16)
+    (summary,) = read(g711.encode(tone, law).tobytes(), name)
+    assert summary.stream.codec == law and "wrong-law" not in summary.notes
+
+
 def test_a_change_of_law_in_a_bare_file(talk):
     found = read(g711.encode(talk, "pcmu").tobytes() + g711.encode(talk, "pcma").tobytes(), "a.ulaw")
     assert {one.stream.codec: one.seconds for one in found} == pytest.approx({"pcmu": 10, "pcma": 10}, abs=0.5)
