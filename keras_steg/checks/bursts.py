@@ -16,6 +16,7 @@ from keras_steg.checks.model.check import ALERT_MARGIN, has_model
 from keras_steg.checks.model.findings import hidden_bytes, label
 from keras_steg.checks.model.judgement import Judgement
 from keras_steg.checks.model.windows import Window
+from keras_steg.checks.spans import union
 from keras_steg.codecs import Codec
 from keras_steg.formats.events import Stream
 from keras_steg.presets.thresholds import Thresholds
@@ -88,19 +89,9 @@ class _Strongest:
             strengths[(firsts < ends[run]) & (ends > firsts[run])] = -np.inf
 
 
-def _spans(bursts: list[Burst]) -> list[list[int]]:
-    """In steps. Bursts that touch are joined, and so is one that two windows both saw."""
-    spans: list[list[int]] = []
-    for start, end in sorted((burst.start, burst.end) for burst in bursts):
-        if spans and start <= spans[-1][1]:
-            spans[-1][1] = max(end, spans[-1][1])
-        else:
-            spans.append([start, end])
-    return spans
-
-
 def _finding(bursts: list[Burst], family: str, codec: Codec) -> Finding:
-    spans = np.array(_spans(bursts)) * codec.step_seconds
+    steps = union((burst.start, burst.end) for burst in bursts)  # two windows may have seen the same burst
+    spans = np.array(steps) * codec.step_seconds
     seconds = float(np.diff(spans).sum())
     packets = [number for burst in bursts for number in burst.packets or ()]
     count = "a burst" if len(spans) == 1 else f"{len(spans)} bursts"

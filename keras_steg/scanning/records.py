@@ -1,11 +1,11 @@
 """What a scan gives for each stream."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from keras_steg.checks import Check, Finding, ModelCheck
 from keras_steg.checks.model.analysis import Analysis
+from keras_steg.checks.spans import union
 from keras_steg.codecs import CODECS
 from keras_steg.formats.events import Call, Stream
 from keras_steg.scanning.times import utc
@@ -60,16 +60,6 @@ def _finding(finding: Finding, stream: Stream) -> dict[str, Any]:
     }
 
 
-def _union(spans: Iterable[list[float]]) -> list[list[float]]:
-    joined: list[list[float]] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1][1] = max(joined[-1][1], end)
-        else:
-            joined.append([start, end])
-    return joined
-
-
 @dataclass(frozen=True)
 class Result:
     path: str
@@ -109,7 +99,7 @@ class Result:
             "score": None if verdict.score is None else round(float(verdict.score), 2),
             "method": "+".join(dict.fromkeys(finding["method"] for finding in findings if finding["method"])) or None,
             "rate": max(with_rate, key=lambda finding: finding["score"])["rate"] if with_rate else None,
-            "spans": _union(span for finding in findings for span in finding["spans"]),
+            "spans": union(span for finding in findings for span in finding["spans"]),
             "coverage": coverage,
             "findings": findings,
             "notes": [{"kind": note.kind, "detail": note.detail} for note in verdict.notes],
