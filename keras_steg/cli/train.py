@@ -22,6 +22,13 @@ flags.DEFINE_integer("steps_per_epoch", _DEFAULT.steps_per_epoch, "Batches in an
 flags.DEFINE_enum("optimizer", _DEFAULT.optimizer, ["adam", "muon"], "Both with decoupled weight decay.")
 flags.DEFINE_float("learning_rate", _DEFAULT.learning_rate, "At its peak.")
 flags.DEFINE_bool("decay", _DEFAULT.decay, "Warm the rate up, then decay it as a cosine.")
+flags.DEFINE_integer(
+    "patience",
+    _DEFAULT.patience,
+    "In place of the decay: cut the rate after this many epochs without a better validation loss, and stop after "
+    "twice as many. --epochs is then the most.",
+    0,
+)
 flags.DEFINE_float("weight_decay", _DEFAULT.weight_decay, "For each unit of learning rate.")
 flags.DEFINE_string("start_from", None, "A preset of the same model, to fine-tune.")
 flags.DEFINE_string("teacher", None, "A preset whose evidence for each frame the model learns.")

@@ -13,5 +13,5 @@ class Course:
     validation: Batches
     epochs: range  # that are still due
     steps_per_epoch: int
-    after_epoch: Callable[..., None]
+    after_epoch: Callable[[dict[str, float]], bool]  # takes the epoch's losses, and says whether to go on
     logs: Path

@@ -13,6 +13,7 @@ from keras_steg.layers.backend import ON_TENSORFLOW
 from keras_steg.training.course import Course
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.outputs import pooled_families
+from keras_steg.training.plateau import Plateau
 from keras_steg.training.settings import Settings
 from keras_steg.training.teaching import with_teacher
 
@@ -22,11 +23,12 @@ else:
     from keras_steg.training.on_jax import Loop
 
 CHECKPOINT = "checkpoint.weights.h5"
+_LOSSES = "validation-losses.json"
 
 
 def _optimizer(settings: Settings) -> keras.Optimizer:
     rate: Any = settings.learning_rate
-    if settings.decay:
+    if settings.decay and not settings.patience:
         steps = settings.epochs * settings.steps_per_epoch
         warm_up = steps // 50
         rate = keras.optimizers.schedules.CosineDecay(
@@ -65,16 +67,20 @@ def fit(
     if checkpoint.exists():
         model.load_weights(checkpoint)
     epochs = range(int(model.optimizer.iterations.numpy()) // settings.steps_per_epoch, settings.epochs)
+    plateau = Plateau(model.optimizer, settings.patience, run / _LOSSES, epochs.start)
 
-    def save(*_: Any) -> None:
+    def after_epoch(logs: dict[str, float]) -> bool:
+        plateau.add(logs["val_loss"])
         if loop.is_chief:
+            plateau.save()
             with staged(checkpoint) as draft:
                 model.save_weights(draft)
+        return not plateau.reached
 
     def batches(clips: Clips, worker: int = 0) -> Batches:
         targets, seed = list(losses) if named else "stego", settings.seed + (worker << 32)
         return Batches(clips, settings.seconds, settings.batch_size, targets, settings.stego_share, seed, families)
 
-    if epochs:
+    if epochs and not plateau.reached:
         training, steps = partial(batches, train), settings.steps_per_epoch
-        loop.run(model, Course(training, batches(validation), epochs, steps, save, run / "logs"))
+        loop.run(model, Course(training, batches(validation), epochs, steps, after_epoch, run / "logs"))

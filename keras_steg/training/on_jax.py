@@ -43,5 +43,6 @@ class Loop:
         for epoch in course.epochs:
             print(f"Epoch {epoch + 1}/{course.epochs.stop}")
             stretch = _Stretch(batches, epoch * course.steps_per_epoch, course.steps_per_epoch)
-            model.fit(stretch, validation_data=held_out, shuffle=False, verbose=2)
-            course.after_epoch()
+            history = model.fit(stretch, validation_data=held_out, shuffle=False, verbose=2).history
+            if not course.after_epoch({name: values[-1] for name, values in history.items()}):
+                break

@@ -41,7 +41,11 @@ class Loop:
         epochs, steps = course.epochs, course.steps_per_epoch
         devices = len(self._strategy.extended.worker_devices) if self._distribute else 1
         held_out = as_dataset(course.validation).take(VALIDATION_BATCHES)
-        callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=course.after_epoch)]
+
+        def after_epoch(_: int, logs: dict[str, float]) -> None:
+            model.stop_training = not course.after_epoch(logs)
+
+        callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=after_epoch)]
         callbacks += [keras.callbacks.TensorBoard(course.logs, write_graph=False)] if self.is_chief else []
 
         def batches(worker: int) -> tf.data.Dataset:
@@ -92,4 +96,6 @@ def _fit_in_step(
         logs |= averages(test, iter(validating), VALIDATION_BATCHES, "val_")
         print(f"Epoch {epoch + 1}/{epochs.stop}", *(f"{name}: {value:.4f}" for name, value in logs.items()), sep=" - ")
         listeners.on_epoch_end(epoch, logs)
+        if model.stop_training:
+            break
     listeners.on_train_end()

@@ -19,6 +19,7 @@ class Settings:
     optimizer: str = "adam"  # or muon
     learning_rate: float = 2e-3
     decay: bool = True  # a short warm-up and a cosine decay, in place of a constant rate
+    patience: int = 0  # epochs without a better validation loss after which the rate is cut; twice as many end the run
     weight_decay: float = 0.01
     start_from: str | None = None  # a preset of the same model, to fine-tune
     teacher: str | None = None  # a preset to distil
