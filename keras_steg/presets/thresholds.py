@@ -8,7 +8,7 @@ KNOWN_RATES = (0.1, 0.3, 0.5, 0.8, 1.0)  # at which `apparent_rates` are measure
 
 @dataclass(frozen=True)
 class Thresholds:
-    """docs/scoring.md explains how each is used and set. The defaults are safe for a preset that predates a field.
+    """docs/architecture.md explains how each is used and set. The defaults are safe for a preset that predates a field.
 
     Attributes:
         stream: On the score of a stream's speech.

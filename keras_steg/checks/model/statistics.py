@@ -1,4 +1,4 @@
-"""How strongly the evidence for one family of methods speaks for embedding, and where. See docs/scoring.md.
+"""How strongly the evidence for one family of methods speaks for embedding, and where. See docs/architecture.md.
 
 A `likelihood` is `[..., rates]`: for each of `RATES`, the log of how much likelier some audio is with embedding at that
 rate than without. The likelihoods of stretches add up.

@@ -1,4 +1,4 @@
-"""Sets a preset's thresholds on clean streams. docs/scoring.md gives the rules in words."""
+"""Sets a preset's thresholds on clean streams. docs/architecture.md gives the rules in words."""
 
 from collections.abc import Sequence
 from dataclasses import replace
