@@ -17,7 +17,7 @@ CHANCES = {
     "dither": 0.25, "g711": 0.2, "tandem": 0.04, "loss": 0.04, "interruptions": 0.35,
     # A new condition goes last, so that a recipe without it keeps its random draws.
     "lossy": 0.1, "clipping": 0.04, "coarse": 0.04, "robbed": 0.04, "concealment": 0.06, "reordering": 0.06,
-    "gate": 0.15, "chiptune": 0.06,
+    "gate": 0.15, "chiptune": 0.06, "suppression": 0.08, "bridge": 0.15,
 }  # fmt: skip
 
 
@@ -82,6 +82,7 @@ _KEEPING_TIME = {
     "dither": _dither, "g711": _g711, "tandem": _tandem,
     "lossy": equipment.code_lossily, "clipping": equipment.clip, "coarse": equipment.drop_low_bits,
     "robbed": equipment.rob_bits, "concealment": equipment.conceal_packets, "reordering": equipment.swap_packets,
+    "suppression": equipment.suppress_noise, "bridge": equipment.bridge,
 }  # fmt: skip
 
 

@@ -4,8 +4,9 @@ import io
 
 import numpy as np
 import soundfile
+from scipy import signal as dsp
 
-from keras_steg.codecs import PCMU
+from keras_steg.codecs import PCMA, PCMU
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
 from keras_steg.formats.speech import to_int16
 
@@ -74,3 +75,34 @@ def gate(audio: np.ndarray, loud: np.ndarray, random: np.random.Generator) -> tu
     if random.random() < 0.5:
         return audio * gains.repeat(FRAME), loud
     return audio * np.interp(np.arange(len(audio)) / FRAME, np.arange(len(gains)), gains), loud
+
+
+def suppress_noise(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Spectral subtraction: each band is turned down where it is little louder than in the quietest frames."""
+    transform = dsp.ShortTimeFFT(np.sqrt(dsp.get_window("hann", _PACKET)), FRAME, SAMPLE_RATE)
+    spectra = transform.stft(audio)
+    powers = np.square(abs(spectra)) + 1e-9
+    noise = np.quantile(powers, 0.2, axis=1, keepdims=True) * random.uniform(2, 10)
+    lowest_gain = random.uniform(0.03, 0.4)
+    return transform.istft(spectra * np.maximum(1 - noise / powers, lowest_gain), k1=len(audio))
+
+
+def bridge(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A gateway or conference bridge decodes G.711, and filters it, steers its level, mixes it or delays it.
+
+    The first rounding stays in the sound, and unlike after a plain gain, it leaves no gaps between the values in use.
+    """
+    law = (PCMU, PCMA)[random.integers(2)]
+    audio = law.decode(law.encode(to_int16(audio))).astype(float)
+    match random.integers(4):
+        case 0:  # a filter against an offset and hum
+            audio = dsp.lfilter([1, -1], [1, -random.uniform(0.85, 0.999)], audio)
+        case 1:  # automatic gain control
+            gains = np.exp(random.normal(0, 0.02, len(audio) // FRAME).cumsum().clip(-0.7, 0.7))
+            audio *= np.interp(np.arange(len(audio)) / FRAME, np.arange(len(gains)), gains)
+        case 2:  # another party's quiet line, or an echo
+            audio += np.roll(audio, random.integers(80, 2400)) * 10 ** (-random.uniform(20, 45) / 20)
+        case _:  # a clock that ticks between the first one's samples
+            delay = random.uniform(0.02, 0.5)
+            audio = np.convolve(audio, np.sinc(np.arange(-16, 17) - delay) * np.hanning(33), "same")
+    return audio * random.choice([1, random.uniform(0.4, 2)])

@@ -10,7 +10,7 @@ from keras_steg.errors import InputError
 ENCODERS = tuple(ENCODER_WEIGHTS)  # a codec with only one ignores them
 CONDITIONS = (
     "speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions",
-    "lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "chiptune",
+    "lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "chiptune", "suppression", "bridge",
 )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from keras_steg.data import equipment
 from keras_steg.data.conditions import CHANCES, degrade, draw_conditions
 from keras_steg.data.recipe import CONDITIONS
 
-NEW = ["lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate"]
+NEW = ["lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "suppression", "bridge"]
 
 
 def test_every_condition_has_a_chance_and_later_ones_leave_the_earlier_draws_alone():
@@ -36,3 +36,18 @@ def test_swapped_packets_are_all_still_there(speech):
     audio = speech[:24_000].astype(float)
     swapped = equipment.swap_packets(audio, np.random.default_rng(0))
     assert sorted(map(tuple, swapped.reshape(-1, 160))) == sorted(map(tuple, audio.reshape(-1, 160)))
+
+
+def test_suppression_turns_the_noise_down_and_keeps_the_speech(speech):
+    talk = np.concatenate([np.zeros(8000), speech[:24_000]])
+    noisy = talk + np.random.default_rng(0).normal(0, 100, len(talk))
+    cleaned = equipment.suppress_noise(noisy, np.random.default_rng(0))
+    assert cleaned[:7000].std() < 0.7 * noisy[:7000].std()
+    assert np.corrcoef(cleaned, talk)[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_bridge_leaves_no_gaps_between_the_values_in_use(seed):
+    noise = np.random.default_rng(0).normal(0, 1000, 40_000)
+    bridged = equipment.bridge(noise, np.random.default_rng(seed))
+    assert len(np.unique(np.rint(bridged))) > 4 * 256
