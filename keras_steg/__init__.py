@@ -1,16 +1,45 @@
-"""Detects data hidden in VoIP speech."""
+"""Detects data hidden in VoIP speech.
+
+`scan` and `iter_scan` give a `Record` with a verdict for each stream in captures and audio files:
+
+    for record in keras_steg.scan("calls.pcap"):
+        print(record["stream"], record["verdict"], record["reason"])
+
+`Detector` scores windows of raw codec payload with one trained model. None of these needs TensorFlow.
+
+For research, `keras_steg.embed` hides data, `keras_steg.data` builds data sets, and `keras_steg.models` has the Keras
+models. The manual's page docs/api.md lists their names.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from keras_steg.errors import InputError
+
 if TYPE_CHECKING:
     from keras_steg.presets.detector import Detector
-    from keras_steg.scanning.scanner import scan
+    from keras_steg.scanning.api import iter_scan, scan
+    from keras_steg.scanning.record_types import CallRecord, CoverageRecord, FindingRecord, NoteRecord, Record
 
 __version__ = "0.1.0"
-__all__ = ["Detector", "scan"]
+__all__ = [
+    "CallRecord",
+    "CoverageRecord",
+    "Detector",
+    "FindingRecord",
+    "InputError",
+    "NoteRecord",
+    "Record",
+    "iter_scan",
+    "scan",
+]
 
-_HOMES = {"Detector": "presets.detector", "scan": "scanning.scanner"}
+_HOMES = {
+    "Detector": "presets.detector",
+    "iter_scan": "scanning.api",
+    "scan": "scanning.api",
+    **{name: "scanning.record_types" for name in __all__ if name.endswith("Record")},
+}
 _SUBPACKAGES = ("codecs", "data", "embed", "layers", "models", "serving", "training")
 
 
@@ -21,3 +50,8 @@ def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """What `help` and tab completion list. They load each name, so the subpackages are left out."""
+    return [*__all__, *(name for name in globals() if name.startswith("__") and name not in ("__dir__", "__getattr__"))]

@@ -18,8 +18,9 @@ from sample_hiding import CHECKS, HIDING, INNOCENT, Sound, findings_in, stored_a
 
 from keras_steg import checks
 from keras_steg.formats.events import Audio, Closed, Event, Opened
+from keras_steg.scanning.api import scan
 from keras_steg.scanning.inputs import Input
-from keras_steg.scanning.scanner import Scanner, scan
+from keras_steg.scanning.scanner import Scanner
 
 FORMS = ("pcmu", "pcma", "pcm16", "8-bit")
 

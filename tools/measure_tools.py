@@ -24,8 +24,9 @@ from keras_steg.codecs import CODECS
 from keras_steg.errors import InputError
 from keras_steg.formats.speech import read_speech
 from keras_steg.outputs.recovery import Recovery
+from keras_steg.scanning.api import scan
 from keras_steg.scanning.inputs import Reader
-from keras_steg.scanning.scanner import Scanner, scan
+from keras_steg.scanning.scanner import Scanner
 
 CLIP = 80_000  # samples
 AMR_BYTES = (13, 14, 16, 18, 20, 21, 27, 32, 6, 1, 1, 1, 1, 1, 1, 1)  # of a stored frame, by its type (RFC 4867)

@@ -21,6 +21,7 @@ from scipy.signal import lfilter
 from scipy.stats import binomtest
 
 import keras_steg
+from keras_steg import Record
 from keras_steg.codecs import CODECS, Codec
 from keras_steg.codecs.codec import SPEECH_RATE, Encoder
 from keras_steg.codecs.g729 import bcg729, encoder
@@ -28,7 +29,6 @@ from keras_steg.data.conditions import coloured_noise, rms
 from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.speech import read_speech, to_int16
-from keras_steg.scanning.records import Record
 
 RANDOM = np.random.default_rng(5)
 TALK_SECONDS = 5  # of a short call that goes on with music or noise

@@ -14,9 +14,17 @@ from keras_steg.errors import InputError
 
 @dataclass(frozen=True)
 class Embedding:
-    payload: np.ndarray  # the codec's frames or samples
-    carriers: np.ndarray  # which of them carry bits
-    capacity: int  # how many bits they carry
+    """A payload with hidden bits.
+
+    Attributes:
+        payload: `[steps, *step_shape]`: the codec's frames or samples.
+        carriers: bool `[steps]`: which of them carry bits.
+        capacity: How many bits they carry.
+    """
+
+    payload: np.ndarray
+    carriers: np.ndarray
+    capacity: int
 
 
 def _codec_for(array: np.ndarray, scheme: Scheme) -> Codec:

@@ -32,6 +32,7 @@ def message_capacity(embedding: Embedding) -> int:
 
 
 def hide_message(cover: np.ndarray, scheme: Scheme, message: bytes) -> Embedding:
+    """Like `embed`, but for bytes. Their length and a checksum go before them, and all is whitened with the key."""
     framed = np.frombuffer(HEADER.pack(len(message), _checksum(message)) + message, np.uint8)
     embedding = embed(cover, scheme, whitened(np.unpackbits(framed), scheme.key))
     if embedding.capacity < 8 * len(framed):

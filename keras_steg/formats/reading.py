@@ -44,7 +44,7 @@ def read_events(source: Source, payload_types: Mapping[int, str] | None = None) 
     elif codec := named_codec or frames.codec_of_frames(head):
         yield from bare.read_bare_frames(source, codec)
     else:
-        raise InputError("not a capture, G.729, codeword text or audio (name bare G.711 .ulaw or .alaw)")
+        raise InputError("not a capture, G.729, codeword text or audio (name bare G.711 call.ulaw or call.alaw)")
 
 
 class Segment(NamedTuple):

@@ -1,4 +1,4 @@
-"""An input's bytes, from a file or a live pipe, with any compression undone."""
+"""An input's bytes, from a file, a file object or a live pipe, with any compression undone."""
 
 import bz2
 import gzip
@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from keras_steg.errors import InputError
 
@@ -26,6 +26,8 @@ else:
 CHUNK_BYTES = 4 * 2**20
 MAX_COPIED_BYTES = 2**32  # of an audio file that is compressed or piped, and so must be copied to be read
 _TICK_SECONDS = 0.2
+_SIGNATURE_BYTES = 10
+_PIPE_BYTES = 2**16
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
@@ -36,8 +38,37 @@ _COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".xz", ".bz2")
 _READ_ERRORS = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
+class Readable(Protocol):
+    """A binary file object."""
+
+    def read(self, size: int, /) -> bytes | None: ...
+
+
+class _Borrowed(io.RawIOBase):
+    """Reads somebody else's file object, and never closes it. `head` is what has been read from it already."""
+
+    def __init__(self, file: Readable, head: bytes = b"") -> None:
+        self._read = getattr(file, "read1", file.read)  # read() would wait until a pipe has given the whole size
+        while len(head) < _SIGNATURE_BYTES and (more := self._next(_SIGNATURE_BYTES)):
+            head += more
+        self._head = io.BytesIO(head)
+
+    def _next(self, size: int) -> bytes:
+        if (data := self._read(size)) is None:
+            raise OSError("it is in non-blocking mode")
+        return data
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._next(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 def _decompressed(raw: "io.BufferedReader[Any]") -> io.BufferedIOBase:
-    head = raw.peek(10)
+    head = raw.peek(_SIGNATURE_BYTES)
     return next((opener(raw) for signature, opener in _DECOMPRESSORS.items() if head.startswith(signature)), raw)
 
 
@@ -52,52 +83,79 @@ def _unreadable(error: Exception) -> InputError:
     return InputError(f"can't be read: {getattr(error, 'strerror', None) or error}")
 
 
-def file_chunks(path: Path) -> Iterator[bytes]:
-    chunk = bytearray()
+def _raising(error: InputError) -> Iterator[bytes]:
+    yield from ()
+    raise error
+
+
+def _chunks(opener: Callable[[], "io.BufferedReader[Any]"]) -> Iterator[bytes]:
+    pieces, size = [], 0
     try:
-        with path.open("rb") as raw:
+        with opener() as raw:
             file = _decompressed(raw)
             while piece := file.read1(CHUNK_BYTES):  # read() would drop what came before a cut in a compressed file
-                chunk += piece
-                if len(chunk) >= CHUNK_BYTES:
-                    yield bytes(chunk)
-                    chunk.clear()
+                pieces.append(piece)
+                size += len(piece)
+                if size >= CHUNK_BYTES:
+                    yield b"".join(pieces)
+                    pieces, size = [], 0
     except _READ_ERRORS as error:
-        if chunk:
-            yield bytes(chunk)
+        if pieces:
+            yield b"".join(pieces)
         raise _unreadable(error) from None
-    yield bytes(chunk)
+    yield b"".join(pieces)
 
 
-def pipe_chunks(descriptor: int, stop: threading.Event) -> Iterator[bytes]:
+def file_chunks(path: Path) -> Iterator[bytes]:
+    return _chunks(lambda: path.open("rb"))
+
+
+def object_chunks(file: Readable) -> Iterator[bytes]:
+    """From where the file object stands. It is left open."""
+    return _chunks(lambda: io.BufferedReader(_Borrowed(file)))
+
+
+def _pump(file: Readable, head: bytes, arrived: "queue.Queue[bytes | Exception]", left: threading.Event) -> None:
+    """Fills the queue until its reader has `left`. The last item is empty, or the error that ended reading."""
+    try:
+        pipe = _decompressed(io.BufferedReader(_Borrowed(file, head)))
+        while not left.is_set():
+            arrived.put(piece := pipe.read1(_PIPE_BYTES))
+            if not piece:
+                return
+    except Exception as error:  # raised again in the reader's thread
+        arrived.put(error)
+
+
+def _waiting(arrived: "queue.Queue[bytes | Exception]") -> list[bytes | Exception]:
+    return [arrived.get() for _ in range(arrived.qsize())]
+
+
+def pipe_chunks(file: Readable, stop: threading.Event) -> Iterator[bytes]:
     """What has arrived, at once; an empty chunk now and then while nothing does."""
-    arrived: queue.Queue[bytes] = queue.Queue(64)
-    failures: list[Exception] = []
-
-    def read() -> None:
-        try:
-            with io.BufferedReader(io.FileIO(descriptor, closefd=False)) as raw:
-                pipe = _decompressed(raw)
-                while piece := pipe.read1(2**16):
-                    arrived.put(piece)
-        except _READ_ERRORS as error:
-            failures.append(error)
-        finally:
-            arrived.put(b"")
-
-    threading.Thread(target=read, daemon=True).start()
-    while True:
-        stopping = stop.is_set()
-        try:
-            pieces = [arrived.get(timeout=_TICK_SECONDS)]
-        except queue.Empty:
-            pieces = []
-        pieces += [arrived.get() for _ in range(arrived.qsize())]
-        yield b"".join(pieces)
-        if stopping or pieces[-1:] == [b""]:
-            break
-    if failures:
-        raise _unreadable(failures[0])
+    arrived: queue.Queue[bytes | Exception] = queue.Queue(CHUNK_BYTES // _PIPE_BYTES)
+    left, head = threading.Event(), b""
+    try:
+        if isinstance(file, io.BufferedReader):
+            # A thread that waits in its buffer would hold the lock that `close` needs. So empty it, and read past it.
+            head, file = file.read1(), file.raw
+        threading.Thread(target=_pump, args=(file, head, arrived, left), daemon=True).start()
+        while True:
+            stopping = stop.is_set()
+            try:
+                pieces = [arrived.get(timeout=_TICK_SECONDS), *_waiting(arrived)]
+            except queue.Empty:
+                pieces = []
+            yield b"".join(piece for piece in pieces if isinstance(piece, bytes))
+            if pieces and isinstance(pieces[-1], Exception):
+                raise pieces[-1]
+            if stopping or pieces[-1:] == [b""]:
+                return
+    except _READ_ERRORS as error:
+        raise _unreadable(error) from None
+    finally:
+        left.set()
+        _waiting(arrived)  # makes room, in case the thread is waiting for some
 
 
 @dataclass
@@ -123,10 +181,15 @@ class Source:
     def peek(self, is_enough: Callable[[bytes], bool]) -> bytes:
         """The first bytes, which can still be read afterwards."""
         head = b""
-        for chunk in self.unread:
-            head += chunk
-            if is_enough(head):
-                break
+        try:
+            for chunk in self.unread:
+                head += chunk
+                if is_enough(head):
+                    break
+        except InputError as error:  # a cut early in a compressed file must not cost what came before it
+            self.unread = _raising(error)
+            if not head:
+                raise
         self.unread = chain([head], self.unread)
         return head
 

@@ -17,8 +17,30 @@ _STEPS_IN_A_BATCH = {"frames": 6400, "samples": 32_000}  # so that it stays in t
 
 
 class Detector:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.config = folder, read_config(folder)
+    """A trained model that scores windows of raw codec payload. It needs no TensorFlow, and threads may share one.
+
+    A score is not a verdict: `keras_steg.scan` also finds the speech, and weighs a whole call against thresholds.
+
+    Args:
+        preset: A shipped preset's name, such as `g729`, `pcmu`, `pcma` or `pcm16`, or a folder that training wrote.
+
+    Attributes:
+        codec: The `Codec` whose payloads it takes.
+        outputs: The names of all that `predict` can return.
+        folder, config: Where the preset lies, and what its `config.json` holds.
+
+    Raises:
+        InputError: There is no such preset, or it is damaged.
+
+    Example:
+        >>> frames = numpy.fromfile("call.g729", numpy.uint8).reshape(-1, 10)
+        >>> keras_steg.Detector("g729").predict(frames[None, :100])["stego"].shape  # one window of 1 s
+        (1,)
+    """
+
+    def __init__(self, preset: str | Path = "g729") -> None:
+        self.folder = folder = preset_folder(preset)
+        self.config = read_config(folder)
         if CONVERTED not in self.config.sha256:
             raise InputError(f"preset {folder}: {self.config.builder} is an SVM baseline, which can only be evaluated")
         self.codec = CODECS[self.config.codec]
@@ -29,21 +51,42 @@ class Detector:
 
     @classmethod
     def from_preset(cls, preset: str | Path = "g729") -> "Detector":
-        """A shipped preset's name, or a folder that training wrote."""
-        return cls(preset_folder(preset))
+        """The same as `Detector(preset)`."""
+        return cls(preset)
 
     @property
     def thresholds(self) -> Thresholds:
+        """The scores at which a scan flags a stream and a server flags a window, as natural logarithms of odds."""
         if self.config.thresholds is None:
             raise InputError(f"preset {self.folder}: has no thresholds; set them with `keras-steg calibrate`")
         return self.config.thresholds
 
     def predict(self, windows: np.ndarray, details: bool = False) -> dict[str, np.ndarray]:
-        """Score raw payloads: uint8 `[batch, time, 10]` for G.729, `[batch, samples]` otherwise.
+        """Score windows of one length, each on its own.
 
-        Returns float32 `[batch]` arrays: `stego` in log-odds and, where the model has them, log-odds
-        for each family of methods and the estimated `rate`. `details` adds the outputs for each frame.
+        Args:
+            windows: For G.729, uint8 `[batch, frames, 10]`, with 100 frames in a second. For G.711, uint8
+                `[batch, samples]`, and for 16-bit PCM, int16 `[batch, samples]`, with 8000 samples in a second.
+                A window is at least 0.1 s long.
+            details: Whether to add the outputs for each frame of 10 ms.
+
+        Returns:
+            float32 arrays by name. Log-odds are natural logarithms, and above 0 where hiding is the likelier.
+
+            stego `[batch]`: Log-odds that the window hides data.
+            qim, pitch, lsb and so on `[batch]`: Log-odds for each family of methods that the model knows.
+            rate `[batch]`: The estimated share of frames or samples that carry bits, from 0 to 1.
+            timeline `[batch, frames, families]`: With `details`, each frame's evidence for each family.
+            speech `[batch, frames]`: With `details`, log-odds that each frame is speech.
+
+            Only `stego` is in every model; `outputs` names this one's.
+
+        Raises:
+            InputError: The type or shape is wrong, or a window is damaged or encrypted.
         """
+        if isinstance(windows, bytes | bytearray):
+            shape = ", ".join(["1", "-1", *map(str, self.codec.step_shape)])
+            raise InputError(f'expected an array: write numpy.frombuffer(data, "{self.codec.dtype}").reshape({shape})')
         windows = np.asarray(windows)
         self._check(windows)
         names = [name for name in self.outputs if details or name not in DETAILS]

@@ -1,5 +1,6 @@
-"""From the paths that a user names to the events of the streams in them."""
+"""From the paths and open inputs that a user gives to the events of the streams in them."""
 
+import io
 import os
 import stat
 import sys
@@ -14,9 +15,12 @@ from keras_steg.formats.captures.capture import read_capture
 from keras_steg.formats.captures.containers import Packets, read_packets
 from keras_steg.formats.events import Event
 from keras_steg.formats.reading import read_events
-from keras_steg.formats.sources import Source, file_chunks, pipe_chunks
+from keras_steg.formats.sources import Source, pipe_chunks
 
 STANDARD_INPUT = "-"
+_FIRST_PACKET_BYTES = 2**20  # holds it, with the headers before it
+
+Target = str | Source | OSError  # a path, an open input, or why a path can't be listed
 
 
 @dataclass(frozen=True)
@@ -79,12 +83,8 @@ def expand(paths: Iterable[str | os.PathLike]) -> Iterator[str | OSError]:
             yield path
 
 
-def _first_time(path: str) -> float:
-    with suppress(InputError):
-        for packets in read_packets(file_chunks(Path(path))):
-            if len(packets.times):
-                return float(packets.times[0])
-    return float("inf")
+def _name(target: str | Source) -> str:
+    return target if isinstance(target, str) else target.name
 
 
 @dataclass
@@ -97,29 +97,41 @@ class Reader:
     _bytes_read: int = 0
     _has_stopped: bool = False
 
-    def inputs(self, paths: Sequence[str | OSError]) -> Iterator[Input]:
+    def inputs(self, targets: Sequence[Target]) -> Iterator[Input]:
         pieces = []
-        for path in paths:
-            if isinstance(path, OSError):
-                yield _failing(path.filename, str(path.strerror))
+        for target in targets:
+            if isinstance(target, OSError):
+                yield _failing(target.filename, str(target.strerror))
             elif self.stop.is_set():
-                yield _failing(path, "the scan was interrupted before this input and those after it")
+                yield _failing(_name(target), "the scan was interrupted before this input and those after it")
                 return
-            elif path == STANDARD_INPUT:
-                source = Source(path, pipe_chunks(sys.stdin.fileno(), self.stop), live=True)
-                yield Input(path, read_events(source, self.payload_types), live=True)
+            elif (source := self._source(target)).live:
+                yield Input(_name(target), read_events(source, self.payload_types), live=True)
             elif self.join:
-                pieces.append(path)
+                pieces.append(target)
             else:
-                yield self._input(path, read_events(self._source(path), self.payload_types))
+                yield self._input(_name(target), read_events(source, self.payload_types))
         if pieces:
-            yield from self._joined(sorted(pieces, key=_first_time))
+            yield from self._joined(sorted(pieces, key=self._first_time))
 
     def _input(self, path: str, events: Iterator[Event | None]) -> Input:
         return Input(path, events, is_interrupted=lambda: self._has_stopped)
 
-    def _source(self, path: str) -> Source:
-        return Source.of_file(self.folder / path, self._advance)
+    def _source(self, target: str | Source) -> Source:
+        """Opens nothing until it is read."""
+        if isinstance(target, Source):
+            return target
+        if target == STANDARD_INPUT:
+            return Source(target, pipe_chunks(io.FileIO(sys.stdin.fileno(), closefd=False), self.stop), live=True)
+        return Source.of_file(self.folder / target, self._advance)
+
+    def _first_time(self, target: str | Source) -> float:
+        with suppress(InputError):
+            head = self._source(target).peek(lambda head: len(head) >= _FIRST_PACKET_BYTES)
+            for packets in read_packets([head]):
+                if len(packets.times):
+                    return float(packets.times[0])
+        return float("inf")
 
     def _advance(self, size: int) -> None:
         self._bytes_read += size
@@ -128,17 +140,17 @@ class Reader:
             self._has_stopped = True
             raise InputError("the scan was interrupted before the end of this file")
 
-    def _joined(self, paths: list[str]) -> Iterator[Input]:
+    def _joined(self, targets: list[str | Source]) -> Iterator[Input]:
         failures = []
 
         def batches() -> Iterator[Packets]:
-            for path in paths:
+            for target in targets:
                 try:
-                    yield from read_packets(self._source(path).chunks())
+                    yield from read_packets(self._source(target).chunks())
                 except InputError as error:
-                    failures.append(_failing(path, str(error)))
+                    failures.append(_failing(_name(target), str(error)))
                     if self._has_stopped:
                         return
 
-        yield self._input(paths[0], read_capture(batches(), self.payload_types))
+        yield self._input(_name(targets[0]), read_capture(batches(), self.payload_types))
         yield from failures

@@ -1,8 +1,7 @@
 """Runs each stream's events past the checks, and gives the results in order."""
 
-import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from keras_steg.checks import Context, Outcome
@@ -10,8 +9,8 @@ from keras_steg.checks.model.scorers import Presets, Remote, Scorers
 from keras_steg.errors import InputError
 from keras_steg.formats.events import Audio, Closed, Opened, Stream
 from keras_steg.scanning.account import Account
-from keras_steg.scanning.inputs import Input, Reader, expand
-from keras_steg.scanning.records import Record, Result
+from keras_steg.scanning.inputs import Input
+from keras_steg.scanning.records import Result
 from keras_steg.scanning.verdict import judge
 
 _MOST_HELD_BACK = 1024  # results that wait for a fuller batch
@@ -88,11 +87,14 @@ class Scanner:
                 verdict = judge(account, [*outcomes, Outcome(found)])
                 yield Result(source.path, account.stream, verdict, tuple(account.checks), "alert")
 
+    def _is_ready(self, ended: tuple[Input, Account] | Result) -> bool:
+        return isinstance(ended, Result) or not self.scorers.is_busy_with(ended[1].stream)
+
     def _release(self, force: bool) -> Iterator[Result]:
-        """Streams that have ended are judged once no window is waiting to be scored."""
+        """Streams that have ended are judged in order, each once all of its windows are scored."""
         if force:
             self.scorers.flush()
-        while self._ended and not self.scorers.busy:
+        while self._ended and self._is_ready(self._ended[0]):
             ended = self._ended.popleft()
             if isinstance(ended, Result):
                 yield ended
@@ -103,14 +105,3 @@ class Scanner:
             if source.live and verdict.findings and not account.has_alerted:
                 yield replace(result, event="alert")
             yield result
-
-
-def scan(
-    *paths: str | os.PathLike,
-    preset: Presets = None,
-    payload_types: Mapping[int, str] | None = None,
-    join: bool = False,
-) -> list[Record]:
-    """The records that `keras-steg scan --jsonl` prints. An unreadable file gives the verdict `error`."""
-    inputs = Reader(payload_types or {}, join).inputs(list(expand(paths)))
-    return [result.record() for result in Scanner(preset).results(inputs)]

@@ -28,6 +28,7 @@ class Analysis:
         flicker_at: The step at which silence first flickers as much as hidden bits would make it.
         failure: Why some windows couldn't be scored.
         watchers: Functions that are also shown each window, with its `burst_evidence` `[frames, families]`.
+        windows_cut: How many it has handed to the scorer.
         windows_scored: Grows whenever there is more to judge.
     """
 
@@ -36,7 +37,7 @@ class Analysis:
         self.scorer, self.whole_frames = scorer, whole_frames
         self.evidence = Evidence(scorer.codec, len(scorer.families))
         self.suspects = Suspects(scorer.codec)
-        self.steps = self.robbed_steps = self.windows_scored = 0
+        self.steps = self.robbed_steps = self.windows_cut = self.windows_scored = 0
         self.skipped: Counter[str] = Counter()
         self.flicker_at: int | None = None
         self.failure: str | None = None
@@ -52,6 +53,7 @@ class Analysis:
 
     def _submit(self, windows: Iterable[Window]) -> None:
         for window in windows:
+            self.windows_cut += 1
             self.scorer.submit(self, window)
         if self._cutter.too_short:
             self.skipped["segments too short for the model"] = self._cutter.too_short

@@ -11,7 +11,8 @@ from keras_steg.formats.events import Stream
 from keras_steg.presets.config import shipped_presets
 from keras_steg.presets.detector import Detector
 
-Presets = str | Path | Sequence[str | Path] | None
+Preset = str | Path | Detector
+Presets = Preset | Sequence[Preset] | None
 Remote = Callable[[Detector], Predict]
 
 
@@ -23,19 +24,19 @@ class Scorers:
         self._remote, self._shipped = remote, shipped_presets()
         self._analyses: WeakValueDictionary[int, Analysis] = WeakValueDictionary()
         self.by_codec: dict[str, Scorer] = {}
-        for name in [preset] if isinstance(preset, str | Path) else preset or []:
+        for name in [preset] if isinstance(preset, Preset) else preset or []:
             self._load(name)
 
-    def _load(self, preset: str | Path) -> None:
-        detector = Detector.from_preset(preset)
+    def _load(self, preset: Preset) -> None:
+        detector = preset if isinstance(preset, Detector) else Detector(preset)
         if detector.codec.name in self.by_codec:
-            raise InputError(f"preset {preset}: another one was given for {detector.codec.name}")
+            raise InputError(f"preset {detector.folder.name}: another one was given for {detector.codec.name}")
         self.by_codec[detector.codec.name] = Scorer(detector, self._remote and self._remote(detector))
 
-    @property
-    def busy(self) -> bool:
-        """Whether some windows are still to be scored."""
-        return any(scorer.busy for scorer in self.by_codec.values())
+    def is_busy_with(self, stream: Stream) -> bool:
+        """Whether some of its windows are still to be scored."""
+        analysis = self._analyses.get(stream.id)
+        return bool(analysis and analysis.windows_scored < analysis.windows_cut and analysis.scorer.busy)
 
     def flush(self) -> None:
         for scorer in self.by_codec.values():
