@@ -47,6 +47,15 @@ class Encryption(Enum):
     NONE = "none"  # SDP announces plain RTP, and no handshake was seen
 
 
+class Carriage(Enum):
+    """The innermost header around a stream's packets."""
+
+    UDP = "udp"
+    TCP = "tcp"
+    TURN = "turn"  # a relay's, inside UDP
+    HEP = "hep"  # a mirror's, which also holds the addresses and ports
+
+
 @dataclass(frozen=True)
 class Stream:
     """One codec from one source: a channel of a file, or one direction of a call.
@@ -78,6 +87,7 @@ class Stream:
     call: Call | None = None
     encryption: Encryption = Encryption.UNKNOWN
     amid_plain: bool = False
+    carriage: Carriage = Carriage.UDP
     id: int = field(default_factory=lambda: next(_STREAM_IDS))
 
 

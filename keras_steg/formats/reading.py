@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_steg.codecs import codec_of_suffix
-from keras_steg.errors import InputError
-from keras_steg.formats.captures.capture import read_capture
+from keras_steg.errors import InputError, NotMediaError
+from keras_steg.formats.captures.capture import Tap, read_capture
 from keras_steg.formats.captures.containers import is_capture, read_packets
 from keras_steg.formats.events import Audio, Described, Event, Opened, Stream
 from keras_steg.formats.files import audio, bare, codewords, foreign, frames, serial
@@ -20,7 +20,9 @@ MAX_TEXT_BYTES = 2**26  # four hours of all 15 fields
 HEAD_BYTES = 4096
 
 
-def read_events(source: Source, payload_types: Mapping[int, str] | None = None) -> Iterator[Event | None]:
+def read_events(
+    source: Source, payload_types: Mapping[int, str] | None = None, tap: Tap = None
+) -> Iterator[Event | None]:
     """The events of any input; a capture also gives None after each batch of packets.
 
     An `InputError` leaves the file's name to the caller, and may leave a file's streams open.
@@ -30,7 +32,7 @@ def read_events(source: Source, payload_types: Mapping[int, str] | None = None) 
     if not head:
         raise InputError("is empty")
     if is_capture(head):
-        yield from read_capture(read_packets(source.chunks()), payload_types, source.live)
+        yield from read_capture(read_packets(source.chunks()), payload_types, source.live, tap)
     elif not named_codec and (events := foreign.read_foreign(source, head)):
         yield from events
     elif audio.is_audio(head, source.suffix):
@@ -44,7 +46,7 @@ def read_events(source: Source, payload_types: Mapping[int, str] | None = None) 
     elif codec := named_codec or frames.codec_of_frames(head):
         yield from bare.read_bare_frames(source, codec)
     else:
-        raise InputError("not a capture, G.729, codeword text or audio (name bare G.711 call.ulaw or call.alaw)")
+        raise NotMediaError("not a capture, G.729, codeword text or audio (name bare G.711 call.ulaw or call.alaw)")
 
 
 class Segment(NamedTuple):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keras_steg.errors import InputError
-from keras_steg.formats.captures.capture import read_capture
+from keras_steg.formats.captures.capture import Tap, read_capture
 from keras_steg.formats.captures.containers import Packets, read_packets
 from keras_steg.formats.events import Event
 from keras_steg.formats.reading import read_events
@@ -94,6 +94,7 @@ class Reader:
     progress: Callable[[int], None] = lambda done: None  # gets the bytes read so far
     stop: threading.Event = field(default_factory=threading.Event)  # ends reading early, keeping what is known
     folder: Path = Path()  # where relative paths begin
+    tap: Tap = None  # sees each batch of a capture's packets
     _bytes_read: int = 0
     _has_stopped: bool = False
 
@@ -106,11 +107,11 @@ class Reader:
                 yield _failing(_name(target), "the scan was interrupted before this input and those after it")
                 return
             elif (source := self._source(target)).live:
-                yield Input(_name(target), read_events(source, self.payload_types), live=True)
+                yield Input(_name(target), read_events(source, self.payload_types, self.tap), live=True)
             elif self.join:
                 pieces.append(target)
             else:
-                yield self._input(_name(target), read_events(source, self.payload_types))
+                yield self._input(_name(target), read_events(source, self.payload_types, self.tap))
         if pieces:
             yield from self._joined(sorted(pieces, key=self._first_time))
 
@@ -152,5 +153,5 @@ class Reader:
                     if self._has_stopped:
                         return
 
-        yield self._input(_name(targets[0]), read_capture(batches(), self.payload_types))
+        yield self._input(_name(targets[0]), read_capture(batches(), self.payload_types, tap=self.tap))
         yield from failures

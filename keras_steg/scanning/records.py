@@ -7,6 +7,7 @@ from keras_steg.checks import Check, Finding, ModelCheck
 from keras_steg.checks.model.analysis import Analysis
 from keras_steg.checks.spans import union
 from keras_steg.codecs import CODECS
+from keras_steg.errors import InputError, NotMediaError
 from keras_steg.formats.events import Call, Stream
 from keras_steg.scanning.times import utc
 from keras_steg.scanning.verdict import Coverage, Verdict
@@ -67,10 +68,11 @@ class Result:
     verdict: Verdict
     checks: tuple[Check, ...] = ()
     event: str = "result"  # or alert
+    is_media: bool = True  # False for an input that is no capture, bitstream or audio at all
 
     @classmethod
-    def error(cls, path: str, cause: str) -> "Result":
-        return cls(path, Stream(None), Verdict("error", cause))
+    def error(cls, path: str, cause: InputError) -> "Result":
+        return cls(path, Stream(None), Verdict("error", str(cause)), is_media=not isinstance(cause, NotMediaError))
 
     @property
     def analysis(self) -> Analysis | None:

@@ -44,7 +44,7 @@ class Scanner:
                 for account in accounts.values():
                     account.was_interrupted = True
                     self._end(source, account)
-                self._ended.append(Result.error(source.path, str(error)))
+                self._ended.append(Result.error(source.path, error))
             if source.live:
                 yield from self._release(force=True)
         yield from self._release(force=True)

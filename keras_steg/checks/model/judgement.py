@@ -90,6 +90,12 @@ class Judgement:
                 blind[slice(*middles.searchsorted([begin, end]))] = False
         return blind
 
+    def judged_frames(self) -> np.ndarray:
+        """`[blocks]`: how many frames of each of the evidence's blocks count as analysed."""
+        frames, unjudged = self._blocks.frames.copy(), self._blind() | self._odd
+        frames[self._background.places[unjudged]] -= self._background.frames[unjudged]
+        return frames
+
     def _skipped_steps(self) -> dict[str, int]:
         unjudged = self._background.frames[self._blind() | self._odd].sum() * self._codec.steps_per_frame
         steps = {**self._analysis.skipped, f"{_BACKGROUND} that can't be judged": unjudged}

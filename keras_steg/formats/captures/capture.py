@@ -1,8 +1,9 @@
 """From batches of packets to the events of their streams. Memory follows the number of flows that are open."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from time import monotonic
+from typing import NamedTuple
 
 from keras_steg.errors import InputError
 from keras_steg.formats.captures import rtp
@@ -24,10 +25,29 @@ _MOST_GATHERED = 200_000  # packets of all flows
 _MOST_FLOWS = 100_000  # most of them are a few datagrams that are no media
 
 
+class Batch(NamedTuple):
+    """Some packets of a capture, before any event about them.
+
+    Attributes:
+        first_number: Of its first packet in the capture, from 1.
+        fragments: As `Network.fragments`.
+        waiting: Tells how many of the capture's packets have been read and are not yet in any event.
+    """
+
+    packets: Packets
+    first_number: int
+    datagrams: Datagrams
+    fragments: dict[int, list[int]]
+    waiting: Callable[[], int]
+
+
+Tap = Callable[[Batch], None] | None
+
+
 class _Demultiplexer:
-    def __init__(self, payload_types: Mapping[int, str], live: bool) -> None:
+    def __init__(self, payload_types: Mapping[int, str], live: bool, tap: Tap) -> None:
         mode = "live" if live else "file"
-        self._live = live
+        self._live, self._tap = live, tap
         self._network, self._signalling = Network(), Signalling()
         self._surroundings = Surroundings(self._signalling, payload_types, IDLE_SECONDS[mode], _WAIT_SECONDS[mode])
         self._flows: dict[bytes, Flow] = {}
@@ -36,14 +56,18 @@ class _Demultiplexer:
 
     def add(self, packets: Packets) -> Iterator[Event]:
         if len(packets.times):
-            for key, its_packets in rtp.by_flow(self._possible_media(self._network.datagrams(packets))):
+            first_number, datagrams = self.count + 1, self._network.datagrams(packets)
+            if self._tap:
+                self._tap(Batch(packets, first_number, datagrams, self._network.fragments, self._waiting))
+            for key, its_packets in rtp.by_flow(self._possible_media(datagrams)):
                 if key not in self._flows:
-                    self._flows[key] = Flow(key, self._surroundings)
+                    carriage = datagrams.carriage(its_packets.table["number"][0])
+                    self._flows[key] = Flow(key, carriage, self._surroundings)
                 self._flows[key].add(its_packets)
             self._clock, self._clock_set = float(packets.times[-1]), monotonic()
         # On a quiet live link only the wall clock moves.
         now = self._clock + (monotonic() - self._clock_set if self._live else 0)
-        is_full = sum(flow.gathered for flow in self._flows.values()) > _MOST_GATHERED
+        is_full = self._waiting() > _MOST_GATHERED
         for key, flow in list(self._flows.items()):
             idle_seconds = _HUNG_UP_IDLE_SECONDS if self._live and flow.has_hung_up else self._surroundings.idle_seconds
             if now - flow.seen > idle_seconds:
@@ -53,6 +77,9 @@ class _Demultiplexer:
             elif flow.gathered >= (1 if is_full else _PACKETS_AT_A_TIME):
                 yield from flow.hand_over(now)
         yield from self._keep_to_limits(now)
+
+    def _waiting(self) -> int:
+        return sum(flow.gathered for flow in self._flows.values())
 
     def _possible_media(self, datagrams: Datagrams) -> Datagrams:
         """Follows the signalling among the datagrams, and leaves it out."""
@@ -90,9 +117,8 @@ class _Demultiplexer:
                 yield from self._flows.pop(key).hand_over(now, final=True)
 
     def finish(self) -> Iterator[Event]:
-        flows, self._flows = self._flows, {}
-        for key in list(flows):
-            yield from flows.pop(key).hand_over(self._clock, final=True)
+        for key in list(self._flows):
+            yield from self._flows.pop(key).hand_over(self._clock, final=True)
         undecoded = self._network.undecoded
         undecoded["cut short"] += self._cut_short
         if undecoded.total():
@@ -105,10 +131,10 @@ class _Demultiplexer:
 
 
 def read_capture(
-    batches: Iterable[Packets], payload_types: Mapping[int, str] | None = None, live: bool = False
+    batches: Iterable[Packets], payload_types: Mapping[int, str] | None = None, live: bool = False, tap: Tap = None
 ) -> Iterator[Event | None]:
     """The events of a capture's streams, and None after each batch. An error is raised after what came before it."""
-    demultiplexer, is_empty = _Demultiplexer(payload_types or {}, live), True
+    demultiplexer, is_empty = _Demultiplexer(payload_types or {}, live, tap), True
 
     def events() -> Iterator[Event | None]:
         try:

@@ -4,10 +4,11 @@ dpkt is not used here: it takes every pcapng packet to be from the first interfa
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,8 +24,22 @@ _PCAP = {  # magic: byte order, and the fraction's unit
 }  # fmt: skip
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 1, 2, 3, 6
 _TIME_RESOLUTION, _TIME_OFFSET = 9, 14
+_UNKNOWN_LENGTH = b"\xff" * 8  # of a section, which is shorter once packets are left out
 
-Record = tuple[int, int, int, float]  # start and end in the buffer, link type, time
+Record = tuple[int, int, int, float, int]  # start and end in the buffer, link type, time, and where its block begins
+
+
+class Framing(NamedTuple):
+    """How a file stores its packets. A header, followed by any of its packets' records, is a capture again.
+
+    Attributes:
+        starts, ends: int `[packets]`: where each packet's whole record lies, with its time and its lengths.
+        headers: Each with the first row that it holds for: a pcap's header, or a pcapng's section and interfaces.
+    """
+
+    starts: np.ndarray
+    ends: np.ndarray
+    headers: list[tuple[int, bytes]]
 
 
 @dataclass(frozen=True)
@@ -34,10 +49,15 @@ class Packets:
     ends: np.ndarray
     links: np.ndarray
     times: np.ndarray  # seconds since 1970
+    framing: Callable[[], Framing]  # a function, as only copying packets needs it
+
+
+def is_pcapng(head: bytes) -> bool:
+    return head.startswith(_PCAPNG)
 
 
 def is_capture(head: bytes) -> bool:
-    return head[:4] == _PCAPNG or head[:4] in _PCAP
+    return is_pcapng(head) or head[:4] in _PCAP
 
 
 def _check_size(size: int, least: int) -> None:
@@ -49,6 +69,7 @@ class _Pcap:
     def __init__(self, magic: bytes) -> None:
         self._order, self._unit = _PCAP[magic]
         self._link: int | None = None
+        self._header = b""
 
     def walk(self, data: bytes, records: list[int]) -> int:
         """Add where each whole record in `data` begins, and return how many bytes they took."""
@@ -57,6 +78,7 @@ class _Pcap:
             if size < 24:
                 return 0
             at, self._link = 24, struct.unpack_from(self._order + "I", data, 20)[0] & 0xFFFF
+            self._header = data[:at]
         read_length = struct.Struct(self._order + "8xI").unpack_from
         while at + 16 <= size:
             end = at + 16 + read_length(data, at)[0]
@@ -72,16 +94,18 @@ class _Pcap:
         headers = sliding_window_view(np.frombuffer(data.ljust(12), np.uint8), 12)[at]
         seconds, fractions, lengths = headers.view(self._order + "u4").T
         links = np.full(len(at), self._link or 0)
-        return Packets(data, at + 16, at + 16 + lengths, links, seconds + fractions * self._unit)
+        ends, times = at + 16 + lengths, seconds + fractions * self._unit
+        return Packets(data, at + 16, ends, links, times, lambda: Framing(at, ends, [(0, self._header)]))
 
 
 class _Pcapng:
     def __init__(self) -> None:
         self._order, self._time = "<", 0.0
         self._interfaces: list[tuple[int, float, int]] = []  # link type, the time's unit and its offset
+        self._headers: list[tuple[int, bytes]] = [(0, b"")]  # of the batch
 
     def walk(self, data: bytes, records: list[Record]) -> int:
-        at = 0
+        at, self._headers = 0, [(0, self._headers[-1][1])]
         while at + 12 <= len(data):
             if data.startswith(_PCAPNG, at):
                 self._order, self._interfaces = "<" if data[at + 8] == 0x4D else ">", []
@@ -92,19 +116,27 @@ class _Pcapng:
                 break
             if data[at + 4 : at + 8] != data[end : end + 4]:
                 raise InputError("a block's two lengths differ")
-            if kind == _INTERFACE:
-                self._add_interface(data[at + 8 : end])
-            elif kind == _SIMPLE_PACKET:  # has no time of its own
+            if kind == _SIMPLE_PACKET:  # has no time of its own
                 (size,) = struct.unpack_from(self._order + "I", data, at + 8)
-                records.append((at + 12, min(at + 12 + size, end), self._interface(0)[0], self._time))
+                records.append((at + 12, min(at + 12 + size, end), self._interface(0)[0], self._time, at))
             elif kind in (_PACKET, _OLD_PACKET):
                 form = self._order + ("IIII" if kind == _PACKET else "H2xIII")
                 number, high, low, size = struct.unpack_from(form, data, at + 8)
                 link, unit, offset = self._interface(number)
                 self._time = (high << 32 | low) * unit + offset
-                records.append((at + 28, min(at + 28 + size, end), link, self._time))
+                records.append((at + 28, min(at + 28 + size, end), link, self._time, at))
+            elif kind == _INTERFACE:
+                self._add_interface(data[at + 8 : end])
+                self._add_header(len(records), self._headers[-1][1] + data[at : end + 4])
+            elif data.startswith(_PCAPNG, at):
+                self._add_header(len(records), data[at : at + 16] + _UNKNOWN_LENGTH + data[at + 24 : end + 4])
             at += length
         return at
+
+    def _add_header(self, row: int, header: bytes) -> None:
+        if self._headers[-1][0] == row:
+            self._headers.pop()
+        self._headers.append((row, header))
 
     def _interface(self, number: int) -> tuple[int, float, int]:
         if number >= len(self._interfaces):
@@ -123,11 +155,18 @@ class _Pcapng:
             at += 4 + length + -length % 4
         self._interfaces.append((struct.unpack_from(self._order + "H", body)[0], unit, offset))
 
-    @staticmethod
-    def batch(data: bytes, records: list[Record]) -> Packets:
-        table = np.fromiter(chain.from_iterable(records), float).reshape(-1, 4).T
+    def batch(self, data: bytes, records: list[Record]) -> Packets:
+        table = np.fromiter(chain.from_iterable(records), float).reshape(-1, 5).T
         starts, ends, links = table[:3].astype(np.int64)
-        return Packets(data, starts, ends, links, table[3])
+        return Packets(data, starts, ends, links, table[3], partial(_pcapng_framing, data, table[4], self._headers))
+
+
+def _pcapng_framing(data: bytes, block_starts: np.ndarray, headers: list[tuple[int, bytes]]) -> Framing:
+    starts = block_starts.astype(np.int64)
+    kinds_and_lengths = sliding_window_view(np.frombuffer(data.ljust(8), np.uint8), 8)[starts]
+    is_little_endian = kinds_and_lengths[:, 0] > 0  # a packet's kind is a small number
+    lengths = np.where(is_little_endian, kinds_and_lengths.view("<u4")[:, 1], kinds_and_lengths.view(">u4")[:, 1])
+    return Framing(starts, starts + lengths, headers)
 
 
 def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
@@ -141,7 +180,7 @@ def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
                 continue
             if not is_capture(data):
                 raise InputError("not a pcap or pcapng capture")
-            walker = _Pcapng() if data.startswith(_PCAPNG) else _Pcap(data[:4])
+            walker = _Pcapng() if is_pcapng(data) else _Pcap(data[:4])
         records: list[Any] = []
         try:
             used = walker.walk(data, records)

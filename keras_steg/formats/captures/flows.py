@@ -10,7 +10,7 @@ from keras_steg.formats.captures.rtp import NOT_RTP, split_key
 from keras_steg.formats.captures.rtp_stream import RtpStream, Surroundings
 from keras_steg.formats.captures.sip.matching import Route
 from keras_steg.formats.captures.unread import UnreadMedia
-from keras_steg.formats.events import Event
+from keras_steg.formats.events import Carriage, Event
 from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
 
 _AWAITING_PROOF = 64  # the newest packets of a flow that hasn't shown itself to be RTP
@@ -20,13 +20,12 @@ _NEW_SSRC_SECONDS = 1.0  # that a packet waits for others with its SSRC
 class Flow:
     """Packets are gathered and then handed over many at a time, which spreads NumPy's cost for each call."""
 
-    def __init__(self, key: bytes, surroundings: Surroundings) -> None:
-        source, destination, is_udp = split_key(key)
-        self._surroundings, self._route = surroundings, Route(source, destination)
+    def __init__(self, key: bytes, carriage: Carriage, surroundings: Surroundings) -> None:
+        self._surroundings, self._route, self._carriage = surroundings, Route(*split_key(key)), carriage
         self._gathered: list[RtpPackets] = []
         self._undecided = NO_PACKETS
         self._is_rtp = self._had_stream = False
-        self._unread = UnreadMedia(surroundings.signalling, self._route, is_udp)
+        self._unread = UnreadMedia(surroundings.signalling, self._route, carriage)
         self.streams: dict[int, RtpStream] = {}  # by SSRC
         self.gathered = 0  # packets
         self.seen = self.handed_over = -inf  # times on the capture's clock
@@ -65,7 +64,8 @@ class Flow:
 
     def _open(self, ssrc: int, packets: RtpPackets) -> RtpStream:
         self._had_stream = True
-        self.streams[ssrc] = RtpStream(self._surroundings, self._route._replace(ssrc=ssrc), packets.table[0])
+        route = self._route._replace(ssrc=ssrc)
+        self.streams[ssrc] = RtpStream(self._surroundings, route, self._carriage, packets.table[0])
         return self.streams[ssrc]
 
     def _proven(self, final: bool) -> RtpPackets:

@@ -39,6 +39,7 @@ class Fragment(NamedTuple):
 class _Waiting:
     since: float
     fragments: dict[int, Fragment] = field(default_factory=dict)  # by offset
+    numbers: list[int] = field(default_factory=list)  # of the packets that they came in
     received: int = 0  # bytes
     size: int | None = None  # known from the last fragment
 
@@ -60,6 +61,11 @@ def _whole_packet(first: Fragment, body: bytes) -> bytes:
     return struct.pack(">B3xHBx", 0x60, len(body), first.protocol) + first.addresses + body
 
 
+class Whole(NamedTuple):
+    packet: bytes
+    numbers: list[int]  # in the capture, of its fragments
+
+
 class Defragmenter:
     def __init__(self) -> None:
         self._waiting: OrderedDict[bytes, _Waiting] = OrderedDict()
@@ -71,7 +77,7 @@ class Defragmenter:
         """How many fragments have not become part of a whole packet."""
         return self._given_up + sum(len(waiting.fragments) for waiting in self._waiting.values())
 
-    def add(self, fragment: Fragment | None, time: float) -> bytes | None:
+    def add(self, fragment: Fragment | None, time: float, number: int) -> Whole | None:
         """The whole IP packet, if this fragment completes it. None stands for a fragment that can't be read."""
         if fragment is None or fragment.offset + len(fragment.data) > _LARGEST_BODY:
             self._given_up += 1
@@ -84,6 +90,7 @@ class Defragmenter:
         waiting = self._waiting.setdefault(fragment.packet, _Waiting(time))
         if fragment.offset not in waiting.fragments:
             waiting.fragments[fragment.offset] = fragment
+            waiting.numbers.append(number)
             waiting.received += len(fragment.data)
         if fragment.is_last:
             waiting.size = fragment.offset + len(fragment.data)
@@ -97,7 +104,7 @@ class Defragmenter:
         self._used.update((hash(used), time) for used in waiting.fragments.values())
         while len(self._used) > _MOST_WAITING:
             self._used.popitem(last=False)
-        return _whole_packet(waiting.fragments[0], body)
+        return Whole(_whole_packet(waiting.fragments[0], body), waiting.numbers)
 
     @staticmethod
     def _is_of_another_packet(fragment: Fragment, waiting: _Waiting, time: float) -> bool:

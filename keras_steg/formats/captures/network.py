@@ -1,5 +1,6 @@
 """Peels link, IP and tunnel headers off many packets at once, down to their UDP and TCP payloads."""
 
+import struct
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -9,11 +10,12 @@ from keras_steg.formats.captures import links, tunnels
 from keras_steg.formats.captures.containers import Packets
 from keras_steg.formats.captures.fragments import Defragmenter, Fragment
 from keras_steg.formats.captures.walk import Layer, Octets, Walk
-from keras_steg.formats.events import Endpoint
+from keras_steg.formats.events import Carriage, Endpoint
 
 _STEPS = links.STEPS | tunnels.STEPS
 _MOST_HEADERS = 64  # each of HEP's chunks counts as one
 _MOST_FRAGMENTED_LAYERS = 3
+_UDP_HEADER_BYTES = 8
 _UNDECODED = {Layer.UNKNOWN: "with unknown layers", Layer.CUT_SHORT: "cut short", Layer.FRAGMENT: "IP fragments"}
 
 
@@ -61,6 +63,17 @@ class Datagrams:
         source = endpoint(self.sources[row], self.source_ports[row])
         return source, endpoint(self.destinations[row], self.destination_ports[row])
 
+    def carriage(self, number: int) -> Carriage:
+        """Of the datagram in the packet with that number."""
+        row = self.numbers.searchsorted(number)
+        if self.destinations[row] - self.sources[row] != self.address_sizes[row]:  # as they would be in an IP header
+            return Carriage.HEP
+        if not self.is_udp[row]:
+            return Carriage.TCP
+        udp_header = self.data[self.starts[row] - _UDP_HEADER_BYTES : self.starts[row]]
+        ports = struct.pack(">HH", self.source_ports[row], self.destination_ports[row])
+        return Carriage.UDP if udp_header.startswith(ports) else Carriage.TURN
+
 
 def _walk(packets: Packets, first_layers: np.ndarray) -> tuple[Walk, np.ndarray, np.ndarray]:
     """What the headers told, where each packet's walk ended, and at which layer."""
@@ -83,6 +96,8 @@ class Network:
 
     def __init__(self) -> None:
         self.count = 0
+        # The numbers of the newest batch's IP fragments. One that completes a packet has those of all its pieces.
+        self.fragments: dict[int, list[int]] = {}
         self._undecoded: Counter[str] = Counter()
         self._defragmenter = Defragmenter()
 
@@ -92,7 +107,7 @@ class Network:
         return Counter({_UNDECODED[Layer.FRAGMENT]: self._defragmenter.unused}) + self._undecoded
 
     def datagrams(self, packets: Packets) -> Datagrams:
-        first_layers = links.BY_LINK_TYPE[packets.links]
+        first_layers, self.fragments = links.BY_LINK_TYPE[packets.links], {}
         walk, at, layers = _walk(packets, first_layers)
         for _ in range(_MOST_FRAGMENTED_LAYERS):
             if not (layers == Layer.FRAGMENT).any():
@@ -129,9 +144,12 @@ class Network:
             start, end = walk.ip_headers[row], walk.ends[row]
             is_captured = start < end <= ends[row]
             fragment = Fragment.parse(packets.data[start:end], int(at[row] - start)) if is_captured else None
-            if whole := self._defragmenter.add(fragment, float(packets.times[row])):
-                starts[row], ends[row], first_layers[row] = len(data), len(data) + len(whole), Layer.IP
-                data += whole
+            number = self.count + 1 + int(row)
+            pieces = self.fragments.setdefault(number, [])
+            if whole := self._defragmenter.add(fragment, float(packets.times[row]), number):
+                starts[row], ends[row], first_layers[row] = len(data), len(data) + len(whole.packet), Layer.IP
+                data += whole.packet
+                pieces += whole.numbers
             else:
                 first_layers[row] = Layer.NO_MEDIA
         return replace(packets, data=bytes(data), starts=starts, ends=ends)

@@ -13,7 +13,7 @@ from keras_steg.formats.captures.sequencing import timestamp_distance
 from keras_steg.formats.events import Arrived, Audio, Described, Event, Lost, Note, Noted, Opened, Skipped, Stream
 from keras_steg.formats.rtp_packets import RtpPackets
 
-_SHARED_FACTS = ("name", "source", "destination", "ssrc", "call", "encryption")
+_SHARED_FACTS = ("name", "source", "destination", "ssrc", "call", "encryption", "carriage")
 _LONGEST_PACKET_SECONDS = 0.25
 _USUAL_PACKET_SECONDS = 0.02
 _UNEVEN_PACKETS = 5  # fewer are not worth a note

@@ -79,27 +79,35 @@ def _keys(datagrams: Datagrams) -> np.ndarray:
     return np.hstack([head.astype(">u8")[:, None].view(np.uint8), *addresses])
 
 
-def split_key(key: bytes) -> tuple[Endpoint, Endpoint, bool]:
-    """A flow's source, its destination, and whether it is UDP."""
-    is_udp, size = key[2], key[3]
+def split_key(key: bytes) -> tuple[Endpoint, Endpoint]:
+    """A flow's source and its destination."""
+    size = key[3]
     source = Endpoint(key[8 : 8 + size], int.from_bytes(key[4:6]))
-    return source, Endpoint(key[8 + size :], int.from_bytes(key[6:8])), bool(is_udp)
+    return source, Endpoint(key[8 + size :], int.from_bytes(key[6:8]))
 
 
-def by_flow(datagrams: Datagrams) -> Iterator[tuple[bytes, RtpPackets]]:
-    """The key and the packets of each flow, in the order in which the flows begin.
+def sort_by_flow(datagrams: Datagrams) -> tuple[np.ndarray, dict[bytes, slice]]:
+    """An order of the rows in which each flow's stand together, and each flow's slice of it by its key.
 
-    A flow is all that goes from one address and port to another.
+    A flow is all that goes from one address and port to another. They come in the order in which they begin.
     """
     if not len(datagrams):
-        return
+        return np.zeros(0, int), {}
     keys = _keys(datagrams)
     order = np.lexsort(keys.view(np.uint64).T)
-    keys, packets = keys[order], _parse(datagrams[order])
+    keys, flows = keys[order], {}
     changes = np.diff(keys.view(np.uint64), axis=0).any(1)
     bounds = np.r_[0, np.flatnonzero(changes) + 1, len(order)]
     destination_at = (keys.shape[1] + 8) // 2
     for first, end in np.c_[bounds[:-1], bounds[1:]][order[bounds[:-1]].argsort()].tolist():
         padded = keys[first].tobytes()
         size = padded[3]
-        yield padded[: 8 + size] + padded[destination_at : destination_at + size], packets[first:end].copy()
+        flows[padded[: 8 + size] + padded[destination_at : destination_at + size]] = slice(first, end)
+    return order, flows
+
+
+def by_flow(datagrams: Datagrams) -> Iterator[tuple[bytes, RtpPackets]]:
+    """The key and the packets of each flow."""
+    order, flows = sort_by_flow(datagrams)
+    packets = _parse(datagrams[order])
+    return ((key, packets[rows].copy()) for key, rows in flows.items())

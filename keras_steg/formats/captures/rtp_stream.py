@@ -11,7 +11,7 @@ from keras_steg.formats.captures.attribution import Attribution
 from keras_steg.formats.captures.sequencing import Sequencer
 from keras_steg.formats.captures.sip.matching import Route
 from keras_steg.formats.captures.sip.signalling import Signalling
-from keras_steg.formats.events import Event, Note, Stream
+from keras_steg.formats.events import Carriage, Event, Note, Stream
 from keras_steg.formats.rtp_packets import NO_PACKETS, RtpPackets
 
 _LATE_SECONDS = 0.2
@@ -28,13 +28,13 @@ class Surroundings:
 
 
 class RtpStream:
-    def __init__(self, surroundings: Surroundings, route: Route, first: np.void) -> None:
+    def __init__(self, surroundings: Surroundings, route: Route, carriage: Carriage, first: np.void) -> None:
         self._surroundings = surroundings
         self.attribution = Attribution(surroundings.signalling, route, first)
         self._sequencer = Sequencer(surroundings.wait_seconds)
         source, destination, ssrc = route
         name = f"{source} > {destination} {ssrc:#010x}"
-        common = Stream(None, name, source=source, destination=destination, ssrc=ssrc)
+        common = Stream(None, name, source=source, destination=destination, ssrc=ssrc, carriage=carriage)
         self._assembler = Assembler(common, surroundings.payload_types)
         self._late = 0
 

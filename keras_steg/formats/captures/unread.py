@@ -9,7 +9,7 @@ from keras_steg.formats.captures.attribution import Attribution
 from keras_steg.formats.captures.parts import Part
 from keras_steg.formats.captures.sip.matching import Route
 from keras_steg.formats.captures.sip.signalling import Signalling
-from keras_steg.formats.events import Closed, Event, Skipped, Stream
+from keras_steg.formats.events import Carriage, Closed, Event, Skipped, Stream
 
 _IAX2_PORT = 4569
 _KEEP_ALIVE_BYTES = 8
@@ -22,9 +22,10 @@ _STEADY_COUNT, _STEADY_SECONDS = 40, (0.15, 5.0)
 class UnreadMedia:
     """The datagrams of one flow that are in no RTP stream."""
 
-    def __init__(self, signalling: Signalling, route: Route, is_udp: bool) -> None:
-        self._signalling, self._route, self._is_udp = signalling, route, is_udp
-        self._is_iax2 = is_udp and _IAX2_PORT in (route.source.port, route.destination.port)
+    def __init__(self, signalling: Signalling, route: Route, carriage: Carriage) -> None:
+        self._signalling, self._route, self._carriage = signalling, route, carriage
+        self._is_udp = carriage is not Carriage.TCP
+        self._is_iax2 = self._is_udp and _IAX2_PORT in (route.source.port, route.destination.port)
         self._count = 0
         self._ends: np.ndarray | None = None  # the first and the last, as rows of `PACKET`
         self._recent_times = np.zeros(0)
@@ -57,7 +58,7 @@ class UnreadMedia:
             return
         source, destination, _ = self._route
         name = f"{source} > {destination} {'UDP' if self._is_udp else 'TCP'}"
-        common = Stream(None, name, source=source, destination=destination)
+        common = Stream(None, name, source=source, destination=destination, carriage=self._carriage)
         part = Part(None, self._refusal(bool(attribution.dialog)))
         yield part.describe(replace(common, call=attribution.call), self._ends)
         yield Skipped(part.stream.id, abs(float(np.diff(self._ends["time"])[0])), "not RTP over UDP")

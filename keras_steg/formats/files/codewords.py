@@ -8,7 +8,7 @@ import numpy as np
 from keras_steg import text_tables
 from keras_steg.codecs import G729
 from keras_steg.codecs.g729 import layout
-from keras_steg.errors import InputError
+from keras_steg.errors import InputError, NotMediaError
 from keras_steg.formats.events import Event, Stream
 from keras_steg.formats.files.channel import Channel
 from keras_steg.formats.files.frames import refuse_if_invalid
@@ -51,7 +51,7 @@ def _numbers(data: bytes) -> tuple[list[int], np.ndarray, tuple[str, ...]]:
     rows = [(number, cells) for number, cells in text_tables.rows(data) if not cells[0].startswith("#")]
     first = next((place for place, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
-        raise InputError("is text, but has no rows of codewords in UTF-8 or ASCII")
+        raise NotMediaError("is text, but has no rows of codewords in UTF-8 or ASCII")
     header, rows, width = rows[first - 1][1] if first else [], rows[first:], len(rows[first][1])
     names, chosen = _layout(header, rows[0][0], width)
     try:

@@ -50,8 +50,8 @@ class Signalling:
         carries_sip = self._transport.carries_sip(datagrams)
         for row in np.flatnonzero(carries_sip).tolist():
             moment = Moment(int(datagrams.numbers[row]), float(datagrams.times[row]))
-            for data in self._transport.messages(datagrams, row):
-                self._follow(data, moment, datagrams.endpoints(row)[0].address)
+            for message in self._transport.messages(datagrams, row):
+                self._follow(message.data, moment, datagrams.endpoints(row)[0].address)
         return carries_sip
 
     def _follow(self, data: bytes, moment: Moment, source: bytes) -> None:

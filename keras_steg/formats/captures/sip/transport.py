@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,18 @@ _MOST_EARLY_SEGMENTS = 8
 _MOST_CONNECTIONS = 4096
 
 
+class Framed(NamedTuple):
+    """One SIP message."""
+
+    data: bytes
+    sequence: int = 0  # TCP's, of its first byte
+
+
+def tcp_sequence(datagrams: Datagrams, row: int) -> int:
+    header = datagrams.tcp_headers[row]
+    return int.from_bytes(datagrams.data[header + 4 : header + 8])
+
+
 class _Connection:
     """One direction of a TCP connection, put in order and cut into messages by Content-Length (RFC 3261, 18.3)."""
 
@@ -30,7 +43,7 @@ class _Connection:
     def _ahead(self, sequence: int) -> int:
         return (sequence - self._expected + 2**31) % 2**32 - 2**31
 
-    def add(self, sequence: int, data: bytes) -> Iterator[bytes]:
+    def add(self, sequence: int, data: bytes) -> Iterator[Framed]:
         self._early[sequence] = data
         while self._early:
             sequence = min(self._early, key=self._ahead)
@@ -47,12 +60,15 @@ class _Connection:
             self._expected = (self._expected + len(new)) % 2**32
             yield from self._messages()
 
-    def _unfinished(self) -> Iterator[bytes]:
+    def _framed(self, size: int) -> Framed:
+        return Framed(self._buffer[:size], (self._expected - len(self._buffer)) % 2**32)
+
+    def _unfinished(self) -> Iterator[Framed]:
         if START_LINE.match(self._buffer):
-            yield self._buffer
+            yield self._framed(len(self._buffer))
         self._buffer = b""
 
-    def _messages(self) -> Iterator[bytes]:
+    def _messages(self) -> Iterator[Framed]:
         while start := START_LINE.search(self._buffer):
             self._buffer = self._buffer[start.start() :]
             head = END_OF_HEADERS.search(self._buffer)
@@ -62,7 +78,7 @@ class _Connection:
             end = head.end() + int(length) if length.isdecimal() and len(length) < 9 else len(self._buffer)
             if end > len(self._buffer):
                 break
-            yield self._buffer[:end]
+            yield self._framed(end)
             self._buffer = self._buffer[end:]
         if not start:
             self._buffer = self._buffer[self._buffer.rfind(b"\n") + 1 :][-4096:]  # perhaps half of a start line
@@ -85,12 +101,12 @@ class Transport:
         on_sip_ports |= (datagrams.source_ports == _SIP_PORT) | (datagrams.destination_ports == _SIP_PORT)
         return np.where(datagrams.is_udp, opens_message, on_sip_ports)
 
-    def messages(self, datagrams: Datagrams, row: int) -> Iterator[bytes]:
+    def messages(self, datagrams: Datagrams, row: int) -> Iterator[Framed]:
         """Those that this datagram holds or completes."""
         if datagrams.is_udp[row]:
-            yield datagrams.payload(row)
+            yield Framed(datagrams.payload(row))
             return
-        sequence = int.from_bytes(datagrams.data[datagrams.tcp_headers[row] + 4 : datagrams.tcp_headers[row] + 8])
+        sequence = tcp_sequence(datagrams, row)
         key = datagrams.endpoints(row)
         connection = self._connections.setdefault(key, _Connection(sequence))
         self._connections.move_to_end(key)
