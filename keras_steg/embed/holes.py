@@ -4,7 +4,7 @@ The checksum can't vouch for such a message. The zeros that follow it can: anoth
 into noise.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -87,9 +87,27 @@ def _length(bits: np.ndarray, known: np.ndarray) -> int:
     return max(int(used_bytes) - HEADER.size, least_length(bits, known))
 
 
-def read_message(payload: np.ndarray, arrived: np.ndarray, scheme: Scheme) -> Message | None:
-    """None if this scheme, which must name its codec, shows no message. `arrived` is False for each lost step."""
-    carriers = scheme.carriers(len(payload))
+def _is_hopeless(payload: np.ndarray, arrived: np.ndarray, scheme: Scheme, carriers: np.ndarray) -> bool:
+    """Without its length, only the zeros after a message can show it. The last few carriers tell if there are any."""
+    methods = scheme.parts
+    holding_the_length = carriers[: LENGTH_BITS // methods[0].bits]
+    if arrived[holding_the_length].all() or not methods[-1].fixed_bits:
+        return False
+    last = carriers[-_CONVINCING_ZEROS:]
+    bits, known = carried_bits(payload[last], arrived[last], replace(scheme, method=methods[-1].name))
+    all_bits = len(carriers) * sum(method.bits for method in methods)
+    ending = whitened(bits, scheme.key, first=all_bits - len(bits))[known]
+    return bool(ending[-_CONVINCING_ZEROS:].any())
+
+
+def read_message(payload: np.ndarray, arrived: np.ndarray, scheme: Scheme, draws: np.ndarray) -> Message | None:
+    """None if this scheme, which must name its codec, shows no message.
+
+    `arrived` is False for each lost step, and `draws` has the key's number for each step.
+    """
+    carriers = np.flatnonzero(draws < scheme.rate)
+    if _is_hopeless(payload, arrived, scheme, carriers):
+        return None
     bits, known = carried_bits(payload[carriers], arrived[carriers], scheme)
     bits = whitened(bits, scheme.key) & known
     framed = np.packbits(bits)

@@ -5,9 +5,9 @@ import numpy as np
 _PURPOSES = ("carriers", "colouring", "whitening", "directions")
 
 
-def _words(key: int, purpose: str, count: int) -> np.ndarray:
+def _words(key: int, purpose: str, count: int, skipped: int = 0) -> np.ndarray:
     # NumPy keeps a bit generator's raw output stable across releases, but not Generator's methods.
-    return np.random.PCG64([_PURPOSES.index(purpose), key]).random_raw(count)
+    return np.random.PCG64([_PURPOSES.index(purpose), key]).advance(skipped).random_raw(count)
 
 
 def draws(key: int, count: int) -> np.ndarray:
@@ -20,5 +20,9 @@ def carriers(key: int, rate: float, count: int) -> np.ndarray:
     return draws(key, count) < rate
 
 
-def keystream(key: int, purpose: str, count: int) -> np.ndarray:
-    return np.unpackbits(_words(key, purpose, -(-count // 64)).astype("<u8").view(np.uint8), count=count)
+def keystream(key: int, purpose: str, count: int, first: int = 0) -> np.ndarray:
+    """`count` bits of an endless stream, from its bit number `first` on."""
+    skipped_words, skipped_bits = divmod(first, 64)
+    end = skipped_bits + count
+    words = _words(key, purpose, -(-end // 64), skipped_words)
+    return np.unpackbits(words.astype("<u8").view(np.uint8))[skipped_bits:end]

@@ -16,9 +16,9 @@ from keras_steg.errors import InputError
 HEADER = struct.Struct(">II")
 
 
-def whitened(bits: np.ndarray, key: int) -> np.ndarray:
-    """Doing it twice gives the bits back."""
-    return bits ^ keystream(key, "whitening", len(bits))
+def whitened(bits: np.ndarray, key: int, first: int = 0) -> np.ndarray:
+    """Doing it twice gives the bits back. `first` is the place of the first of them among all that are carried."""
+    return bits ^ keystream(key, "whitening", len(bits), first)
 
 
 def _checksum(message: bytes) -> int:

@@ -46,9 +46,8 @@ def _first_carriers(draws: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
             early = early[draws[early] < rate]
 
 
-def _candidates(payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme]) -> Iterator[Scheme]:
+def _candidates(payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme], draws: np.ndarray) -> Iterator[Scheme]:
     """The schemes at each rate that gives a possible length. Rates with fewer decimals come first."""
-    draws = keys.draws(schemes[0].key, len(payload))
     highest_rates, first_carriers = zip(*_first_carriers(draws), strict=True)
     lengths = {}  # by the method that takes the first bits
     for scheme in schemes:
@@ -70,13 +69,13 @@ def _candidates(payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme])
     possible = np.stack([is_possible(scheme) for scheme in schemes], 1)
     if not possible.any():
         return
-    draws.sort()
+    rising_draws = np.sort(draws)
     tried = {0}  # numbers of carriers: rates that give as many give the same ones
     for decimals in range(_MOST_DECIMALS + 1):
         rates = np.arange(10**decimals, 0, -1) / 10**decimals
         intervals = np.searchsorted(np.negative(highest_rates), -rates, side="right") - 1
         kept = np.flatnonzero(np.take(possible.any(1), intervals))
-        counts, firsts = np.unique(np.searchsorted(draws, rates[kept]), return_index=True)
+        counts, firsts = np.unique(np.searchsorted(rising_draws, rates[kept]), return_index=True)
         for count, row in zip(counts[::-1].tolist(), kept[firsts[::-1]], strict=True):
             if count not in tried:
                 tried.add(count)
@@ -87,17 +86,18 @@ def _candidates(payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme])
 def _best(
     payload: np.ndarray, arrived: np.ndarray, schemes: list[Scheme], rate: float | None, tries: int
 ) -> Message | None:
+    draws = keys.draws(schemes[0].key, len(payload))
     if rate is None:
-        candidates: Iterator[Scheme] = islice(_candidates(payload, arrived, schemes), tries)
+        candidates: Iterator[Scheme] = islice(_candidates(payload, arrived, schemes, draws), tries)
     else:
         candidates = (replace(scheme, rate=rate) for scheme in schemes)
     found: list[Message] = []
-    messages = (read_message(payload, arrived, scheme) for scheme in candidates)
+    messages = (read_message(payload, arrived, scheme, draws) for scheme in candidates)
     for message in messages:
         if message and message.proof is Proof.CHECKSUM:
             # Perhaps the sender's own rate is only near this one.
-            alike = islice(_candidates(payload, arrived, [message.scheme]), tries if rate is None else 0)
-            later = filter(None, (read_message(payload, arrived, scheme) for scheme in alike))
+            alike = islice(_candidates(payload, arrived, [message.scheme], draws), tries if rate is None else 0)
+            later = filter(None, (read_message(payload, arrived, scheme, draws) for scheme in alike))
             return next((other for other in later if other.proof is Proof.CHECKSUM_AND_ZEROS), message)
         if message and message.proof > Proof.LENGTH:
             return message

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from keras_steg.codecs import CODECS
-from keras_steg.embed import METHODS, Scheme, embed, find_message, hide_message
+from keras_steg.embed import METHODS, Scheme, embed, find_message, hide_message, holes
+from keras_steg.embed.embedding import read_bits
 from keras_steg.embed.holes import Proof
+from keras_steg.embed.keys import keystream
 
 TEXT = b"The quick brown fox jumps over the lazy dog."
 EACH = [(method.name, method.codecs[-1]) for method in METHODS.values()]
@@ -83,3 +85,24 @@ def test_where_the_bits_of_a_frame_vary_all_after_a_loss_is_a_hole(audio):
 def test_a_pause_in_which_the_sender_counted_no_frames_is_no_loss(audio):
     payload = np.insert(hide_message(audio, Scheme("qim", 0.5, 5), TEXT).payload, [100] * 40, 0, axis=0)
     assert find_message(payload, "g729", 5, arrived=payload.any(1)).data == TEXT
+
+
+@pytest.mark.parametrize(("method", "codec"), [("qim+pulse", "g729"), ("lsb-3-bits", "pcma")])
+def test_a_message_without_its_length_is_found_by_the_zeros_at_the_very_end(audio, method, codec):
+    scheme = Scheme(method, 0.5, 5, codec=codec)
+    text = b"x" * (embed(audio, scheme).capacity // 8 - 8 - 6)
+    payload, arrived = lose(hide_message(audio, scheme, text).payload, codec, 0, 1)
+    found = find_message(payload, codec, 5, method, arrived=arrived)
+    assert found.length_lost and len(found.data) == len(text) and set(found.data) == set(b"x?")
+
+
+def test_a_wrong_key_reads_a_capture_only_a_few_times_over(audio, monkeypatch):
+    payload, counts = hide_message(audio, Scheme("lsb", 0.3, 9, codec="pcmu"), TEXT).payload, []
+    monkeypatch.setattr(holes, "read_bits", lambda *given: counts.append(len(given[1])) or read_bits(*given))
+    assert find_message(payload, "pcmu", 8, captured=True) is None
+    assert 0 < sum(counts) < 20 * len(payload)
+
+
+@pytest.mark.parametrize("first", [0, 1, 63, 64, 1000])
+def test_the_keystream_can_begin_anywhere(first):
+    assert np.array_equal(keystream(3, "whitening", 70, first), keystream(3, "whitening", first + 70)[first:])
