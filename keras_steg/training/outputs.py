@@ -1,5 +1,6 @@
 """What a model returns, and which of that is trained and kept."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -9,6 +10,7 @@ from keras_steg.data.labels import Families, families_of
 from keras_steg.data.windows import AUXILIARY, EVIDENCE
 from keras_steg.embed import methods_of
 from keras_steg.layers import EvidencePooling
+from keras_steg.models.habits import LogOddsModel
 
 
 def output_names(model: Any) -> list[str]:
@@ -38,8 +40,22 @@ def trained_families(model: Any, clips: Clips) -> list[str]:
     return own if set(families_of(clips.methods)) <= set(own) else []
 
 
+def named_families(model: Any, clips: Clips) -> list[str]:
+    """Those that a preset has an output for. If the clips hold only one family, a model's `stego` is that family's."""
+    in_clips = list(families_of(clips.methods))
+    lends_stego = len(in_clips) == 1 and "timeline" not in output_names(model)
+    return trained_families(model, clips) or (in_clips if lends_stego else [])
+
+
+def with_family_outputs(model: keras.Model, families: Sequence[str]) -> keras.Model:
+    """The model, with `stego` also under the name of a family that has no output of its own."""
+    outputs = model.output if isinstance(model.output, dict) else {"stego": model.output}
+    lent = {family: keras.ops.reshape(outputs["stego"], [-1]) for family in families if family not in outputs}
+    return LogOddsModel(model.input, outputs | lent, name=model.name) if lent else model
+
+
 def kept_outputs(model: Any, clips: Clips) -> tuple[str, ...]:
     """Those of a preset, in order. Those that only training needs are left out."""
-    outputs, families = output_names(model), trained_families(model, clips)
+    outputs, families = output_names(model), named_families(model, clips)
     dropped = {"stego", *families, *_family_outputs(outputs, clips), *EVIDENCE}
     return ("stego", *families, *sorted(name for name in set(outputs) - dropped if not name.endswith(AUXILIARY)))

@@ -19,6 +19,7 @@ from keras_steg.presets.config import PresetConfig
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.thresholds import Thresholds
 from keras_steg.scanning import calibration
+from keras_steg.training.outputs import with_family_outputs
 
 _LOG = logging.getLogger(__name__)
 
@@ -37,9 +38,9 @@ def load_model(preset: str | Path) -> Any:
     model = build_model(config.builder, config.arguments, CODECS[config.codec])
     if isinstance(model, keras.Model):
         model.load_weights(folder / presets.WEIGHTS)
-    else:
-        with np.load(folder / presets.ARRAYS) as arrays:
-            model.arrays = dict(arrays)
+        return with_family_outputs(model, config.families)
+    with np.load(folder / presets.ARRAYS) as arrays:
+        model.arrays = dict(arrays)
     return model
 
 
@@ -67,7 +68,8 @@ def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Pa
             uncompiled = build_model(config.builder, config.arguments, validation.codec)
             uncompiled.set_weights(model.get_weights())
             uncompiled.save_weights(draft / presets.WEIGHTS)
-            (draft / presets.CONVERTED).write_bytes(to_litert(uncompiled, config.outputs))
+            converted = to_litert(with_family_outputs(uncompiled, config.families), config.outputs)
+            (draft / presets.CONVERTED).write_bytes(converted)
             presets.write_config(draft, config)
             config = replace(config, thresholds=_calibrate(Detector(draft), validation, calibration_clips))
         else:

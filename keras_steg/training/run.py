@@ -19,7 +19,7 @@ from keras_steg.presets.config import PresetConfig, preset_folder, read_config
 from keras_steg.presets.windowing import default_weighting, default_windowing
 from keras_steg.training.fit import CHECKPOINT, Loop, fit
 from keras_steg.training.fit_svm import fit_svm
-from keras_steg.training.outputs import kept_outputs, pooled_families, trained_families
+from keras_steg.training.outputs import kept_outputs, named_families, pooled_families
 from keras_steg.training.preset import build_model, load_model, write_preset
 from keras_steg.training.settings import CALIBRATION_CLIPS, Settings
 from keras_steg.training.visibility import check_visible
@@ -75,7 +75,7 @@ def _fields_read(settings: Settings, clips: Clips) -> tuple[str, ...]:
 
 def _describe(model: Any, settings: Settings, arguments: dict[str, Any], clips: Clips) -> PresetConfig:
     steps, outputs = model.input.shape[1] if isinstance(model, keras.Model) else None, kept_outputs(model, clips)
-    families = trained_families(model, clips)
+    families = named_families(model, clips)
     if not families and "timeline" in outputs:
         unknown = [family for family in families_of(clips.methods) if family not in outputs]
         raise InputError(f"{settings.model} has no output for {', '.join(unknown)}: give its builder `families`")

@@ -13,6 +13,7 @@ from keras_steg.errors import InputError
 from keras_steg.models import build_cmferm, build_excitation_net, build_lookup_net
 from keras_steg.models.blocks import G729_FAMILIES, LSF_FIELDS, PITCH_FIELDS
 from keras_steg.presets.detector import Detector
+from keras_steg.serving.export import export
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.outputs import kept_outputs
 from keras_steg.training.preset import load_model
@@ -59,10 +60,24 @@ def test_a_folder_of_any_name_gets_an_output(folders, name, output):
     assert kept_outputs(model, clips)[:2] == ("stego", output) and list(choose_losses(model, clips)[0]) == [output]
 
 
-def test_a_model_without_that_output_learns_stego_and_keeps_no_family(folders):
+def test_a_model_without_that_output_learns_stego_and_names_a_family_only_if_there_is_one(folders, tmp_path):
     assert list(choose_losses(build_cmferm(), folders("other"))[0]) == ["stego"]
-    assert kept_outputs(build_cmferm(), folders("other")) == ("stego",)
+    assert kept_outputs(build_cmferm(), folders("other")) == ("stego", "other")
+    two = Clips.from_folders(tmp_path / "cover", dict.fromkeys(("qim", "other"), tmp_path / "stego"))
+    assert kept_outputs(build_cmferm(), two) == ("stego",)
     assert kept_outputs(build_cmferm(), folders("qim")) == ("stego", "qim", "pitch")
+
+
+def test_a_builder_without_families_gives_a_new_method_its_output(folders, tmp_path, frames):
+    from session import Session
+
+    clips, windows = folders("new"), frames[:40].reshape(2, 20, 10)
+    preset = train(Settings("fsm", seconds=(0.2,), batch_size=4, epochs=1, steps_per_epoch=2), clips, clips, tmp_path)
+    scores = Detector(preset).predict(windows)
+    assert list(scores) == ["stego", "new"] and scores["stego"].all()
+    served = Session(export(preset, tmp_path / "served")).run([window.tobytes() for window in windows])
+    for others in (scores, load_model(preset)(windows), served):
+        assert np.allclose(others["new"], scores["stego"], atol=1e-4)
 
 
 def test_the_default_model_gives_a_new_family_a_stack_that_reads_the_pulses(frames):

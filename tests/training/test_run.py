@@ -45,6 +45,7 @@ def test_the_scripts_train_and_evaluate_the_docs_own_model(dataset, tmp_path, wr
     assert done.returncode == 0, done.stderr
     assert list((tmp_path / "run/logs/train").glob("events.*"))
     assert keras_steg.scan(write("a.g729", frames), preset=tmp_path / "run/preset")[0]["verdict"] == "clean"
+    assert Detector(tmp_path / "run/preset").outputs == ("stego", "qim")
 
     done = script(
         "evaluate.py", f"--data={dataset}", f"--preset={tmp_path}/run/preset", "--preset=g729", f"--out={tmp_path}"
