@@ -13,6 +13,7 @@ from keras_steg.cli.plugins import add_plugin_option, import_plugins
 from keras_steg.cli.shared_options import add_force_option, add_input_options, add_scheduler_option
 from keras_steg.cli.terminal import complain, describe, discard_output, progress_bar
 from keras_steg.errors import InputError
+from keras_steg.serving import TIMEOUT_SECONDS
 
 HELP = "give a verdict on each call in captures, bitstreams and audio files"
 _UNREAD, _FINDING = 1, 3
@@ -34,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     add_plugin_option(parser)
     add("--server", metavar="URL", help="have TensorFlow Serving score: http://HOST:8501 or grpc://HOST:8500")
-    add("--timeout", type=float, default=60.0, metavar="SECONDS", help="for each request to the server")
+    add("--timeout", type=float, default=TIMEOUT_SECONDS, metavar="SECONDS", help="for each request to the server")
     add_scheduler_option(parser)
 
 

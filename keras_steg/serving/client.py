@@ -8,10 +8,10 @@ import numpy as np
 
 from keras_steg.checks.model.scoring import Predict
 from keras_steg.errors import InputError, ScoringError
-from keras_steg.presets.config import SHIPPED
 from keras_steg.presets.detector import DETAILS, Detector
-from keras_steg.serving.contract import identity
-from keras_steg.serving.transports import Grpc, PassingError, Rest
+from keras_steg.serving import TIMEOUT_SECONDS
+from keras_steg.serving.contract import identity, model_name
+from keras_steg.serving.transports import Grpc, PassingError, Rest, WrongModelError
 
 _WINDOWS_IN_A_REQUEST = 64
 _RETRY_AFTER_SECONDS = (0.3, 1.0)
@@ -20,8 +20,11 @@ _MODEL_PATH = re.compile(r"(?:/v1/models)?(?:/([\w.-]+(?:/versions/\d+)?)(?::pre
 
 
 class Server:
-    def __init__(self, url: str, timeout: float = 60.0) -> None:
-        """`http://`, `https://` or `grpc://`, then `HOST:PORT`, then `/NAME` unless the model has its preset's name."""
+    def __init__(self, url: str, timeout: float = TIMEOUT_SECONDS) -> None:
+        """`http://`, `https://` or `grpc://`, then `HOST:PORT`, then `/NAME` if the model has a name of its own.
+
+        Without one, the model is sought under its preset's name, and then under its codec's.
+        """
         try:
             parts = urlsplit(url)
             path = _MODEL_PATH.fullmatch(parts.path)
@@ -36,21 +39,31 @@ class Server:
 
     def scoring(self, detector: Detector) -> Predict:
         """A function like `detector.predict(windows, details=True)`, which raises ScoringError."""
-        model = self._model or (detector.folder.name if detector.folder.parent == SHIPPED else detector.codec.name)
+        usual_names = dict.fromkeys([model_name(detector.folder), detector.codec.name])
+        names = [self._model] if self._model else list(usual_names)
         failure, failed_at = "", -np.inf
 
         def predict(windows: np.ndarray) -> dict[str, np.ndarray]:
             nonlocal failure, failed_at
-            if time.monotonic() - failed_at > _REST_AFTER_FAILURE_SECONDS:
+            if time.monotonic() - failed_at <= _REST_AFTER_FAILURE_SECONDS:
+                raise ScoringError(failure)
+            causes = []
+            for name in names:
                 try:
-                    starts = range(0, len(windows), _WINDOWS_IN_A_REQUEST)
-                    parts = [self._score(model, detector, windows[at : at + _WINDOWS_IN_A_REQUEST]) for at in starts]
-                    return {name: np.concatenate([part[name] for part in parts]) for name in detector.outputs}
+                    return self._score_all(name, detector, windows)
                 except ScoringError as error:
-                    failure, failed_at = f"not scored by {self._url}, model {model}: {error}", time.monotonic()
+                    causes.append(f"model {name}: {error}")
+                    if not isinstance(error, WrongModelError):
+                        break
+            failure, failed_at = f"not scored by {self._url}, {'; '.join(causes)}", time.monotonic()
             raise ScoringError(failure)
 
         return predict
+
+    def _score_all(self, model: str, detector: Detector, windows: np.ndarray) -> dict[str, np.ndarray]:
+        starts = range(0, len(windows), _WINDOWS_IN_A_REQUEST)
+        parts = [self._score(model, detector, windows[at : at + _WINDOWS_IN_A_REQUEST]) for at in starts]
+        return {name: np.concatenate([part[name] for part in parts]) for name in detector.outputs}
 
     def _request(self, model: str, payloads: list[bytes]) -> dict[str, np.ndarray]:
         for pause in _RETRY_AFTER_SECONDS:
@@ -66,9 +79,9 @@ class Server:
         try:
             served = str(reply["model"].astype(str)[0])
             if (codec := served.partition(":")[0]) != detector.codec.name:
-                raise ScoringError(f"it is for {codec}, and the stream is {detector.codec.name}")
+                raise WrongModelError(f"it is for {codec}, and the stream is {detector.codec.name}")
             if served != identity(detector.config):
-                raise ScoringError(f"its weights are not those of {detector.folder.name}; give its --preset")
+                raise WrongModelError(f"its weights are not those of {detector.folder.name}; give its --preset")
             if reply["status"].any():
                 raise ScoringError(f"it refused a window with status {reply['status'].max()}")
             outputs = {name: reply[name].astype(np.float32) for name in detector.outputs}

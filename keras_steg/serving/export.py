@@ -1,6 +1,5 @@
 """Writes a preset as the next version of a served model."""
 
-import re
 from pathlib import Path
 
 import keras
@@ -9,7 +8,7 @@ import tensorflow as tf
 from keras_steg.atomic import staged
 from keras_steg.errors import InputError
 from keras_steg.presets.detector import Detector
-from keras_steg.serving.contract import DEFAULT, DENSE, DETAILED
+from keras_steg.serving.contract import DEFAULT, DENSE, DETAILED, model_name
 from keras_steg.serving.deployment import write_deployment
 from keras_steg.serving.graph import ServedGraph
 from keras_steg.serving.warmup import write_warmup
@@ -19,7 +18,7 @@ from keras_steg.training.preset import load_model
 def export(preset: str | Path, folder: str | Path) -> Path:
     """Returns the new version's folder. The model is served under the name of `folder`."""
     folder, detector = Path(folder), Detector.from_preset(preset)
-    name = re.sub(r"[^A-Za-z0-9_.-]", "_", folder.resolve().name)
+    name = model_name(folder)
     if not detector.thresholds.windows:
         raise InputError(f"preset {preset}: has no thresholds for windows; set them with `keras-steg calibrate`")
     model = load_model(preset)

@@ -15,6 +15,7 @@ from keras_steg.training.convert import scoring_function
 Outputs = dict[str, tf.Tensor]
 
 _ENCRYPTED_SHARE = 0.6  # of the frames, for a codec whose real frames can fail its check too
+_SECONDS_AT_A_TIME = 128  # of audio in one run of the model, so that its memory doesn't grow with a request
 
 
 class ServedGraph:
@@ -89,7 +90,6 @@ class ServedGraph:
         """Payloads of one length are scored together, so that none is padded and none affects another."""
         status = self._status(sizes)
         steps = tf.where(tf.equal(status, 0), sizes // self._codec.step_bytes, 0)
-        lengths = tf.unique(tf.boolean_mask(steps, steps > 0)).y
         most_frames = tf.reduce_max(tf.concat([steps, [0]], 0)) // self._codec.steps_per_frame
         shapes = {name: out.shape for name, out in self._score.get_concrete_function().structured_outputs.items()}
         outputs = {
@@ -98,9 +98,12 @@ class ServedGraph:
             if details or name not in DETAILS
         }
 
-        def score_group(number: tf.Tensor, status: tf.Tensor, raised: tf.Tensor, outputs: Outputs) -> tuple:
-            rows = tf.where(tf.equal(steps, lengths[number]))
-            windows = windows_of(rows[:, 0], lengths[number])
+        def score_group(unscored: tf.Tensor, status: tf.Tensor, raised: tf.Tensor, outputs: Outputs) -> tuple:
+            """`unscored` has the length of each payload that is still to be scored, and 0 for the others."""
+            length = tf.reduce_max(unscored)
+            most_rows = tf.maximum(self._codec.steps(_SECONDS_AT_A_TIME) // length, 1)
+            rows = tf.where(tf.equal(unscored, length))[:most_rows]
+            windows = windows_of(rows[:, 0], length)
             scores, flaws = self._score(windows), self._content_status(windows)
             whole = tf.equal(flaws, 0)
             updated = {}
@@ -111,9 +114,12 @@ class ServedGraph:
                     values = tf.pad(values, [[0, 0], [0, missing]] + [[0, 0]] * (values.shape.rank - 2))
                 updated[name] = tf.tensor_scatter_nd_update(so_far, tf.boolean_mask(rows, whole), values)
             raised = tf.tensor_scatter_nd_update(raised, rows, self._for_silence(windows))
-            return number + 1, tf.tensor_scatter_nd_update(status, rows, flaws), raised, updated
+            unscored = tf.tensor_scatter_nd_update(unscored, rows, tf.zeros_like(flaws))
+            return unscored, tf.tensor_scatter_nd_update(status, rows, flaws), raised, updated
 
-        start = (0, status, tf.zeros([tf.size(sizes)]), outputs)
-        _, status, raised, outputs = tf.while_loop(lambda n, *_: n < tf.size(lengths), score_group, start)
+        start = (steps, status, tf.zeros([tf.size(sizes)]), outputs)
+        _, status, raised, outputs = tf.while_loop(
+            lambda unscored, *_: tf.reduce_any(unscored > 0), score_group, start, parallel_iterations=1
+        )
         flagged = tf.equal(status, 0) & (outputs["stego"] >= self._threshold(steps) + raised)
         return {**outputs, "flagged": flagged, "status": status}

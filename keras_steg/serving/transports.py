@@ -12,11 +12,20 @@ import numpy as np
 from keras_steg.errors import InputError, ScoringError
 from keras_steg.serving.contract import DETAILED
 
-_PASSING_HTTP = (408, 429, 502, 503, 504)
-
 
 class PassingError(ScoringError):
     """Worth another try."""
+
+
+class WrongModelError(ScoringError):
+    """The server has no model of that name, or has another one under it."""
+
+
+_HTTP_FAILURES = {404: WrongModelError, **dict.fromkeys((408, 429, 502, 503, 504), PassingError)}
+_GRPC_FAILURES = {
+    "NOT_FOUND": WrongModelError,
+    **dict.fromkeys(("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"), PassingError),
+}
 
 
 class Rest:
@@ -36,7 +45,7 @@ class Rest:
                 text = response.read()
         except (OSError, http.client.HTTPException) as error:
             raise PassingError(f"no answer: {error}") from None
-        failure = PassingError if response.status in _PASSING_HTTP else ScoringError
+        failure = _HTTP_FAILURES.get(response.status, ScoringError)
         try:
             reply = json.loads(text)
             if response.status != 200:
@@ -72,6 +81,6 @@ class Grpc:
         try:
             reply = self._stub.Predict(request, timeout=self._timeout)
         except grpc.RpcError as error:
-            passing = error.code().name in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED")
-            raise (PassingError if passing else ScoringError)(f"{error.code().name}: {error.details()}") from None
+            code = error.code().name
+            raise _GRPC_FAILURES.get(code, ScoringError)(f"{code}: {error.details()}") from None
         return {name: tf.make_ndarray(tensor) for name, tensor in reply.outputs.items()}

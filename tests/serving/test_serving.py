@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import yaml
 from conftest import ROOT, SAMPLES, records
 from google.protobuf import text_format
 from session import Session
@@ -18,8 +19,8 @@ from keras_steg import Detector
 from keras_steg.codecs import CODECS, g711
 from keras_steg.codecs.g729.encoder import encode
 from keras_steg.embed import Scheme, embed
-from keras_steg.presets.config import shipped_presets
-from keras_steg.serving import client
+from keras_steg.presets.config import SHIPPED, shipped_presets
+from keras_steg.serving import TIMEOUT_SECONDS, client
 from keras_steg.serving.contract import Status
 from keras_steg.serving.export import export
 from keras_steg.training.preset import load_model
@@ -100,6 +101,24 @@ def test_a_malformed_payload_gets_its_own_status(session, frames, stego_frames):
     assert session("g729").run(np.zeros(0, object))["stego"].shape == (0,)
 
 
+def test_a_large_request_is_scored_in_parts_that_keep_their_rows(session, frames, stego_frames):
+    kinds = [frames[:100].tobytes(), stego_frames[:100].tobytes(), b"", stego_frames[:10].tobytes()]
+    chosen = np.random.default_rng(0).integers(len(kinds), size=400)  # 200 s of the longer ones
+    alone, served = (session("g729").run(some, "detailed") for some in (kinds, [kinds[at] for at in chosen]))
+    assert all(close(served[name], alone[name][chosen]) for name in ("stego", "status", "flagged", "timeline"))
+
+
+@pytest.mark.parametrize("scheme", ["http", "grpc"])
+@pytest.mark.parametrize("served_as", ["my_site", "g729"])
+def test_a_custom_preset_is_sought_under_its_name_and_its_codecs(cli, server, session, tmp_path, scheme, served_as):
+    preset = shutil.copytree(SHIPPED / "g729", tmp_path / "my site")
+    server.sessions = {served_as: session("g729")}
+    output = cli("scan", "--jsonl", "--preset", preset, "--server", server.urls[scheme], CAPTURE)[1]
+    assert [record["verdict"] for record in records(output)] == ["clean", "stego"]
+    server.sessions = {}
+    assert_errors(cli, server.urls[scheme], "Latest(my_site); model g729: ", "--preset", preset)
+
+
 def test_encrypted_g711_is_not_scored(session, speech):
     payloads = [np.random.default_rng(0).bytes(8003), g711.encode(speech[:8003], "pcmu").tobytes()]
     served = session("pcmu").run(payloads)
@@ -114,8 +133,11 @@ def test_versions_count_up_and_the_operators_files_stay(cli, tmp_path):
     assert {path.name for path in folder.iterdir()} == {"7", "8", "batching.config", "compose.yaml", "models.config"}
     assert (folder / "batching.config").read_text() == "mine" and not list((folder / "7").iterdir())
     (config,) = text_format.Parse((folder / "models.config").read_text(), ModelServerConfig()).model_config_list.config
-    compose = (folder / "compose.yaml").read_text()
-    assert config.name == "voip" and f".:{config.base_path}:ro" in compose and compose.count('"127.0.0.1:') == 2
+    service = yaml.safe_load((folder / "compose.yaml").read_text())["services"]["serving"]
+    assert config.name == "voip" and service["volumes"] == [f".:{config.base_path}:ro"]
+    assert service["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
+    assert (service["platform"], service["environment"]) == ("linux/amd64", {"NVIDIA_TF32_OVERRIDE": "0"})
+    assert f"--rest_api_timeout_in_ms={TIMEOUT_SECONDS}000" in service["command"]
 
 
 def assert_errors(cli, url, message, *options):
