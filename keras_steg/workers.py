@@ -31,7 +31,7 @@ def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], schedule
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
     except ImportError:
-        raise InputError("--scheduler needs dask.distributed: install the extra `cluster`") from None
+        raise InputError('--scheduler needs the extra `cluster`: pip install ".[cluster]"') from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -47,6 +47,14 @@ def describe(error: OSError) -> str:
     return f"{error.filename2 or error.filename}: {error.strerror}" if error.filename else str(error)
 
 
+def what_to_install(error: ModuleNotFoundError) -> str:
+    package = str(error.name).partition(".")[0]
+    return (
+        f"this needs the Python package {package}, which is not installed. "
+        "The scanner's light install leaves out what other work needs: to add it, run `pip install .` in the clone"
+    )
+
+
 def quiet_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
