@@ -74,8 +74,6 @@ class _Strongest:
         self.bursts: list[Burst] = []  # a heap
 
     def watch(self, window: Window, evidence: np.ndarray) -> None:
-        if np.maximum(evidence, 0).sum() < self._least:
-            return
         firsts, ends, sums = candidates(window, evidence, self._codec)
         strengths, per_frame = sums.max(1), self._codec.steps_per_frame
         while len(strengths) and strengths[run := strengths.argmax()] >= self._least:
@@ -116,7 +114,7 @@ class BurstCheck(Check):
         self._bursts: list[Burst] = []
         if self._analysis and (least := self._analysis.scorer.detector.thresholds.burst) is not None:
             strongest = _Strongest(self._analysis.scorer.codec, least)
-            self._analysis.watchers.append(strongest.watch)
+            self._analysis.watchers[strongest.watch] = least
             self._bursts = strongest.bursts
 
     @classmethod

@@ -76,7 +76,8 @@ class Detector:
             stego `[batch]`: Log-odds that the window hides data.
             qim, pitch, lsb and so on `[batch]`: Log-odds for each family of methods that the model knows.
             rate `[batch]`: The estimated share of frames or samples that carry bits, from 0 to 1.
-            timeline `[batch, frames, families]`: With `details`, each frame's evidence for each family.
+            timeline `[batch, frames, families, rates]`: With `details`, how much likelier each frame is with each
+                family at each of `keras_steg.presets.rates.RATES` than without, as a natural logarithm.
             speech `[batch, frames]`: With `details`, log-odds that each frame is speech.
 
             Only `stego` is in every model; `outputs` names this one's.

@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_steg.checks.model.evidence import Evidence
 from keras_steg.checks.model.reordering import Suspects
+from keras_steg.checks.model.tally import Tally
 from keras_steg.checks.model.weighing import Weighed
 from keras_steg.checks.model.windows import Cutter, Window
 from keras_steg.formats.events import Audio
@@ -27,7 +28,8 @@ class Analysis:
         robbed_steps: How many lie in windows with robbed bits.
         flicker_at: The step at which silence first flickers as much as hidden bits would make it.
         failure: Why some windows couldn't be scored.
-        watchers: Functions that are also shown each window, with its `burst_evidence` `[frames, families]`.
+        watchers: Functions that are also shown each window, with its `burst_evidence` `[frames, families]`. Each has a
+            least sum of that evidence, and is spared the windows in which no run of frames reaches it.
         windows_cut: How many it has handed to the scorer.
         windows_scored: Grows whenever there is more to judge.
     """
@@ -41,7 +43,7 @@ class Analysis:
         self.skipped: Counter[str] = Counter()
         self.flicker_at: int | None = None
         self.failure: str | None = None
-        self.watchers: list[Callable[[Window, np.ndarray], None]] = []
+        self.watchers: dict[Callable[[Window, np.ndarray], None], float] = {}
         self._cutter = Cutter(scorer.codec, scorer.detector.config.windowing, pads=scorer.scores_frames)
 
     def take(self, audio: Audio) -> None:
@@ -58,7 +60,7 @@ class Analysis:
         if self._cutter.too_short:
             self.skipped["segments too short for the model"] = self._cutter.too_short
 
-    def receive(self, window: Window, weighed: Weighed) -> None:
+    def receive(self, window: Window, weighed: Weighed, tally: Tally) -> None:
         self.windows_scored += 1
         per_frame, (begin, end) = self.scorer.codec.steps_per_frame, window.counted
         if weighed.robbed:
@@ -66,18 +68,16 @@ class Analysis:
             if not self.scorer.ignores_robbed_bits:
                 self.skipped["robbed bits"] += end - begin
                 return
-        edges = np.arange(0, len(window.payload) + 1, per_frame).clip(begin, end)
-        counted_steps = edges[1:] - edges[:-1]
         if weighed.flips.any():
-            counted_steps = self._without_flicker(window, weighed.flips, counted_steps)
-        gained = self.evidence.add(window, weighed, counted_steps.astype(np.float32) / per_frame)
+            self._note_flicker(window, weighed.flips, tally.counted_steps)
+        self.evidence.add(tally.places, tally.sums)
         if self.whole_frames:
-            self.suspects.offer(window, float(gained.max()))
-        if self.scorer.scores_frames:
-            for watch in self.watchers:
+            self.suspects.offer(window, tally.gained)
+        for watch, least in self.watchers.items():
+            if self.scorer.scores_frames and tally.peak >= least:
                 watch(window, weighed.burst_evidence[: window.received // per_frame])
 
-    def _without_flicker(self, window: Window, flips: np.ndarray, counted_steps: np.ndarray) -> np.ndarray:
+    def _note_flicker(self, window: Window, flips: np.ndarray, counted_steps: np.ndarray) -> None:
         flips = flips * (counted_steps > 0)
         if flips.any():
             self.skipped["silence whose lowest bit flickers"] += int(counted_steps[flips > 0].sum())
@@ -86,4 +86,3 @@ class Analysis:
         if self.flicker_at is None and flips_in_run.max() >= _SUSPICIOUS_FLIPS:
             first_frame = int(np.argmax((run_of_frame == flips_in_run.argmax()) & (flips > 0)))
             self.flicker_at = window.start + first_frame * self.scorer.codec.steps_per_frame
-        return counted_steps * (flips == 0)

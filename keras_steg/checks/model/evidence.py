@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_steg.checks.model.weighing import Weighed
-from keras_steg.checks.model.windows import Window
 from keras_steg.codecs import Codec
 from keras_steg.presets.rates import RATES
 
@@ -15,7 +13,7 @@ LEAST_SPEECH_SECONDS = 0.3  # of a stream, for any of it to be judged as speech
 # A block holds speech if enough of the frames around it are: a few in the middle of music are a model's mistake.
 _SPEECH_REACH_BLOCKS, _SPEECH_SHARE = 4, 0.12
 _WINDOWS_IN_A_CHUNK = 64
-_COUNTS = 4  # columns of the sums that come before the likelihoods
+COUNTS = 4  # columns of the sums that come before the likelihoods
 
 
 class Part(NamedTuple):
@@ -105,42 +103,23 @@ class Evidence:
     def __init__(self, codec: Codec, families: int) -> None:
         self._codec, self._families = codec, families
         self._block_steps = codec.steps(BLOCK_SECONDS)
-        # Tables with a row for each block of a window: its start, first packet, end and last packet; and its sums.
+        # Places and sums, as in a `Tally`.
         self._chunks: list[tuple[np.ndarray, np.ndarray]] = []
         self._recent: list[tuple[np.ndarray, np.ndarray]] = []
 
-    def add(self, window: Window, weighed: Weighed, shares: np.ndarray) -> np.ndarray:
-        """`shares`, `[frames]`, says how much of each frame counts. Returns the likelihood that speech has gained."""
-        per_frame, (begin, end) = self._codec.steps_per_frame, window.counted
-        frames = np.arange(begin // per_frame, -(-end // per_frame))
-        numbers = (window.start + frames * per_frame) // self._block_steps
-        in_block = numbers == np.arange(numbers[0], numbers[-1] + 1)[:, None]  # [blocks, frames]
-        counted = in_block * shares[frames]
-        as_speech = counted * weighed.weight[frames]
-        likelihood = weighed.likelihood[frames].reshape(len(frames), -1)
-        of_speech = as_speech @ likelihood
-        spoken, faint = counted @ weighed.is_speech[frames], counted @ weighed.is_faint[frames]
-        counts = np.array([counted.sum(1), spoken, faint, as_speech.sum(1)])
-        sums = np.concatenate([counts.T, of_speech, (counted - as_speech) @ likelihood], 1)
-
-        places = np.zeros((len(sums), 4), np.int64)
-        places[:, 0] = window.start + np.maximum(frames[in_block.argmax(1)] * per_frame, begin)
-        places[:-1, 2] = places[1:, 0]
-        places[-1, 2] = window.start + end
-        if window.packets:
-            places[:, 1], places[:, 3] = window.packets.at(places[:, 0]), window.packets.at(places[:, 2] - 1)
+    def add(self, places: np.ndarray, sums: np.ndarray) -> None:
+        """Takes those of one window's `Tally`."""
         self._recent.append((places, sums))
         if len(self._recent) >= _WINDOWS_IN_A_CHUNK:
             self._chunks.append(self._merged(self._recent))
             self._recent = []
-        return of_speech.sum(0)
 
     def _merged(self, tables: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
         """With one row for each block."""
         if len(tables) == 1:
             return tables[0]
         if not tables:
-            return np.zeros((0, 4), np.int64), np.zeros((0, _COUNTS + 2 * self._families * len(RATES)), np.float32)
+            return np.zeros((0, 4), np.int64), np.zeros((0, COUNTS + 2 * self._families * len(RATES)), np.float32)
         places, sums = map(np.concatenate, zip(*tables, strict=True))
         order = places[:, 0].argsort(kind="stable")
         places, sums = places[order], sums[order]
@@ -151,8 +130,8 @@ class Evidence:
 
     def blocks(self) -> Blocks:
         places, sums = self._merged(self._chunks + self._recent)
-        frames, spoken, faint, weight = sums[:, :_COUNTS].T.astype(float)
-        of_speech, of_background = sums[:, _COUNTS:].reshape(-1, 2, self._families, len(RATES)).swapaxes(0, 1)
+        frames, spoken, faint, weight = sums[:, :COUNTS].T.astype(float)
+        of_speech, of_background = sums[:, COUNTS:].reshape(-1, 2, self._families, len(RATES)).swapaxes(0, 1)
         starts, ends = places[:, ::2].T * self._codec.step_seconds
         packets = places[:, 1::2]
         return Blocks(self._codec, starts, ends, packets, frames, spoken, faint, weight, of_speech, of_background)

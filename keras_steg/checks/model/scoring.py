@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from keras_steg.checks.model.analysis import Analysis
+from keras_steg.checks.model.tally import Tally, tally
 from keras_steg.checks.model.weighing import Weighed, families_of, weigh
 from keras_steg.checks.model.windows import Window
 from keras_steg.errors import ScoringError
@@ -15,10 +16,11 @@ from keras_steg.presets.config import CONVERTED, SHIPPED, read_config, shipped_p
 from keras_steg.presets.detector import Detector
 
 _WINDOWS_AT_A_TIME = 512
-_STEPS_WEIGHED_AT_A_TIME = 250_000  # so that the arrays for each sample stay small
+_WEIGHED_AT_A_TIME = {"frames": 20_000, "samples": 250_000}  # so that the arrays stay in the cache
 
 Predict = Callable[[np.ndarray], dict[str, np.ndarray]]
 _Group = list[tuple[Analysis, Window]]
+_Scored = list[tuple[Weighed, Tally]]
 
 
 def speech_finder(codec: str) -> Detector | None:
@@ -43,7 +45,7 @@ class Scorer:
         self.ignores_robbed_bits = bool(thresholds and thresholds.ignores_robbed_bits)
         self._remote = predict
         self._waiting: _Group = []
-        self._running: list[tuple[_Group, Future[list[Weighed]]]] = []
+        self._running: list[tuple[_Group, Future[_Scored]]] = []
         self._background = ThreadPoolExecutor(2)  # so that one batch is scored while the last is weighed
 
     @property
@@ -67,8 +69,8 @@ class Scorer:
             groups[len(window.payload), analysis.whole_frames, remote].append((analysis, window))
         earlier, self._waiting, self._running = self._running, [], []
         for (_, whole_frames, remote), group in groups.items():
-            payloads = np.stack([window.payload for _, window in group])
-            self._running.append((group, self._background.submit(self._score, payloads, whole_frames, remote)))
+            windows = [window for _, window in group]
+            self._running.append((group, self._background.submit(self._score, windows, whole_frames, remote)))
         for group, scored in earlier:
             try:
                 results = scored.result()
@@ -76,23 +78,22 @@ class Scorer:
                 for analysis, _ in group:
                     analysis.failure = str(error)
                 continue
-            for (analysis, window), weighed in zip(group, results, strict=True):
-                analysis.receive(window, weighed)
+            for (analysis, window), result in zip(group, results, strict=True):
+                analysis.receive(window, *result)
 
     @cached_property
     def _speech_finder(self) -> Detector | None:
         return None if "speech" in self.detector.outputs else speech_finder(self.codec.name)
 
-    def _score(self, windows: np.ndarray, whole_frames: bool, remote: bool) -> list[Weighed]:
-        outputs = (
-            self._remote(windows) if remote and self._remote else self.detector.run(windows, self.detector.outputs)
-        )
+    def _score(self, windows: list[Window], whole_frames: bool, remote: bool) -> _Scored:
+        payloads, detector = np.stack([window.payload for window in windows]), self.detector
+        outputs = self._remote(payloads) if remote and self._remote else detector.run(payloads, detector.outputs)
         if whole_frames and self._speech_finder:
-            outputs |= self._speech_finder.run(windows, ["speech"])
-        results, size = [], max(_STEPS_WEIGHED_AT_A_TIME // windows.shape[1], 1)
+            outputs |= self._speech_finder.run(payloads, ["speech"])
+        results, size = [], max(_WEIGHED_AT_A_TIME[self.codec.step_name] // payloads.shape[1], 1)
         for first in range(0, len(windows), size):
             some = slice(first, first + size)
             their_outputs = {name: values[some] for name, values in outputs.items()}
-            weighed = weigh(windows[some], their_outputs, self.detector.config, self.codec, self.silence_discounts)
-            results += [weighed[row] for row in range(len(weighed.robbed))]
+            weighed = weigh(payloads[some], their_outputs, detector.config, self.codec, self.silence_discounts)
+            results += [(weighed[row], one) for row, one in enumerate(tally(windows[some], weighed, self.codec))]
         return results

@@ -58,7 +58,7 @@ def _watched(scorer: Scorer, stream: CleanStream) -> tuple[Analysis, list[tuple[
         if sums.size:
             peaks.append(((window.start + window.counted[0]) * scorer.codec.step_seconds, float(sums.max())))
 
-    analysis.watchers.append(watch)
+    analysis.watchers[watch] = -np.inf
     return analyse(scorer, stream, analysis), peaks
 
 
