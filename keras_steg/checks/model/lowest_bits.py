@@ -23,8 +23,9 @@ def _in_frames(values: np.ndarray, codec: Codec) -> np.ndarray:
     return values.reshape(len(values), -1, codec.steps_per_frame)
 
 
-def _count(marks: np.ndarray, codec: Codec) -> np.ndarray:
-    return _in_frames(marks, codec).sum(-1, dtype=np.int16)
+def _count(marks: np.ndarray) -> np.ndarray:
+    """Along the last axis of a bool array. `einsum` adds short rows several times as fast as `sum` does."""
+    return np.einsum("...i->...", marks.view(np.uint8).astype(np.int16))
 
 
 def _changed_bits(windows: np.ndarray) -> np.ndarray:
@@ -49,19 +50,27 @@ def _smoothness_table(samples: int) -> np.ndarray:
     return np.where(ratios[..., -1:] < _CONVINCING, ratios, 0).astype(np.float32)
 
 
-def evidence_of_smoothness(windows: np.ndarray, codec: Codec) -> np.ndarray:
+def evidence_of_smoothness(ranks: np.ndarray, codec: Codec) -> np.ndarray:
     """`[windows, frames, rates]`: log ratios, never positive, from samples that are too regular to hold bits.
 
     In silence and in synthetic waves, a sample is often exactly the mean of its two neighbours: a hit. If its twin is,
-    that is a miss. A hidden bit makes the two equally likely.
+    that is a miss. A hidden bit makes the two equally likely. `ranks` are those of the windows' samples.
     """
-    ranks = codec.ranks(windows)
     twice_the_mean = ranks[:, :-2] + ranks[:, 2:]
     own = ranks[:, 1:-1]
-    hits, misses = np.zeros((2, *windows.shape), bool)
+    hits, misses = np.zeros((2, *ranks.shape), bool)
     hits[:, 1:-1] = twice_the_mean == 2 * own
     misses[:, 1:-1] = twice_the_mean == 2 * (own ^ 1)
-    return _smoothness_table(codec.steps_per_frame)[_count(hits, codec), _count(misses, codec)]
+    return _smoothness_table(codec.steps_per_frame)[_count(_in_frames(hits, codec)), _count(_in_frames(misses, codec))]
+
+
+def deviation(ranks: np.ndarray, codec: Codec) -> np.ndarray:
+    """`[windows, frames]`: the standard deviation of each frame's ranks, as the root of E[x²] - E[x]²."""
+    frames = _in_frames(ranks, codec)
+    centred = (frames - frames[..., :1]).astype(np.float32)  # so that the two means are small where it matters
+    mean = np.einsum("...i->...", centred) / codec.steps_per_frame
+    mean_square = np.einsum("...i,...i->...", centred, centred) / codec.steps_per_frame
+    return np.sqrt(np.maximum(mean_square - np.square(mean), 0))
 
 
 def flicker(windows: np.ndarray, codec: Codec) -> np.ndarray:
@@ -71,12 +80,14 @@ def flicker(windows: np.ndarray, codec: Codec) -> np.ndarray:
     drift between them doesn't count, and nor does signalling, which repeats.
     """
     frames = _in_frames(windows, codec)
-    only_twins = frames.min(-1) ^ frames.max(-1) == 1
-    if not only_twins.any():
-        return np.zeros(only_twins.shape, np.int16)
-    since_last_sample = np.count_nonzero(np.diff(frames), -1)
-    flips = np.minimum(since_last_sample, _count(_changed_bits(windows) & 1, codec))
-    return flips * (only_twins & (flips >= _LEAST_FLIPS))
+    flips = np.zeros(frames.shape[:2], np.int16)
+    only_twins = (frames[..., 0] ^ frames[..., 1] | frames[..., 0] ^ frames[..., -1]) >> 1 == 0  # rules out most
+    only_twins[only_twins] = frames[only_twins].min(-1) ^ frames[only_twins].max(-1) == 1
+    if only_twins.any():
+        since_last_sample = _count(np.diff(frames[only_twins]) != 0)
+        since_last_period = _count(_in_frames(_changed_bits(windows), codec)[only_twins] & 1 == 1)
+        flips[only_twins] = np.minimum(since_last_sample, since_last_period)
+    return flips * (flips >= _LEAST_FLIPS)
 
 
 def robbed(windows: np.ndarray) -> np.ndarray:
@@ -88,8 +99,8 @@ def robbed(windows: np.ndarray) -> np.ndarray:
     tests = windows.shape[1] // span
     changed = _changed_bits(windows)[:, windows.shape[1] - tests * span :]
     by_phase = changed.reshape(len(windows), tests, _BITS_IN_A_TEST, _ROBBED_STRIDE).swapaxes(2, 3).copy()
-    lowest_changes = (by_phase & 1).sum(-1, dtype=np.int16)
-    other_changes = (by_phase >> 1 != 0).sum(-1, dtype=np.int16)
-    signalling = (lowest_changes <= _MOST_SIGNALLING_CHANGES) & (other_changes >= _LEAST_CHANGES_OF_SOUND)
+    lowest_changes = _count(by_phase & 1 == 1)
+    signalling = lowest_changes <= _MOST_SIGNALLING_CHANGES
+    signalling[signalling] = _count(by_phase[signalling] >> 1 != 0) >= _LEAST_CHANGES_OF_SOUND
     sound = lowest_changes >= _LEAST_CHANGES_OF_SOUND
     return np.any(signalling.any(-1) & (sound.sum(-1) >= 2), -1)

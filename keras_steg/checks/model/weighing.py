@@ -102,9 +102,10 @@ def weigh(
     flips, robbed = np.zeros(shape, np.int16), np.zeros(len(windows), bool)
     trust = np.ones(shape, np.float32)  # in a frame's evidence for a burst
     if not codec.step_shape:
-        likelihood += lowest_bits.evidence_of_smoothness(windows, codec)[:, :, None]
+        ranks = codec.ranks(windows)
+        likelihood += lowest_bits.evidence_of_smoothness(ranks, codec)[:, :, None]
         flips, robbed = lowest_bits.flicker(windows, codec), lowest_bits.robbed(windows)
-        trust *= np.interp(codec.ranks(windows).reshape(*shape, -1).std(-1, dtype=np.float32), _FAINT_LEVELS, (0, 1))
+        trust *= np.interp(lowest_bits.deviation(ranks, codec), _FAINT_LEVELS, (0, 1))
     elif scores_frames:
         silent = codec.silent(windows)
         for column, family in enumerate(families_of(config)):
