@@ -27,6 +27,11 @@ PACKET = np.dtype(
 )
 
 
+def _end_to_end(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """A copy. NumPy copies plain bytes many times as fast as it copies rows with named fields."""
+    return np.concatenate([np.ascontiguousarray(table).view(np.uint8) for table in tables]).view(PACKET)
+
+
 @dataclass(frozen=True)
 class RtpPackets:
     """A row of `table` and an item of `datagrams` for each packet. Slices, masks and index arrays pick packets.
@@ -49,16 +54,14 @@ class RtpPackets:
 
     def copy(self) -> "RtpPackets":
         """A slice keeps all that it was cut from in memory; its copy doesn't."""
-        return RtpPackets(self.table.copy(), self.datagrams.copy())
+        return RtpPackets(_end_to_end([self.table]), self.datagrams.copy())
 
     @classmethod
     def joined(cls, parts: Sequence["RtpPackets"]) -> "RtpPackets":
         filled = [part for part in parts if len(part)]
         if len(filled) <= 1:
             return filled[0] if filled else NO_PACKETS
-        # NumPy joins plain bytes many times as fast as it joins rows with named fields.
-        table = np.concatenate([np.ascontiguousarray(part.table).view(np.uint8) for part in filled]).view(PACKET)
-        return cls(table, np.concatenate([part.datagrams for part in filled]))
+        return cls(_end_to_end([part.table for part in filled]), np.concatenate([part.datagrams for part in filled]))
 
     def payloads(self) -> list[bytes]:
         """Each packet's payload, as far as it was captured."""

@@ -134,12 +134,12 @@ def _waiting(arrived: "queue.Queue[bytes | Exception]") -> list[bytes | Exceptio
 def pipe_chunks(file: Readable, stop: threading.Event) -> Iterator[bytes]:
     """What has arrived, at once; an empty chunk now and then while nothing does."""
     arrived: queue.Queue[bytes | Exception] = queue.Queue(CHUNK_BYTES // _PIPE_BYTES)
-    left, head = threading.Event(), b""
+    left, head, unbuffered = threading.Event(), b"", file
     try:
         if isinstance(file, io.BufferedReader):
             # A thread that waits in its buffer would hold the lock that `close` needs. So empty it, and read past it.
-            head, file = file.read1(), file.raw
-        threading.Thread(target=_pump, args=(file, head, arrived, left), daemon=True).start()
+            head, unbuffered = file.read1(), file.raw
+        threading.Thread(target=_pump, args=(unbuffered, head, arrived, left), daemon=True).start()
         while True:
             stopping = stop.is_set()
             try:

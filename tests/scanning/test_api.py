@@ -104,6 +104,11 @@ def test_a_pipe_gives_its_alert_while_it_is_open(stego_frames):
     signal.alarm(0)
 
 
+def test_a_file_that_nobody_else_holds_can_be_live(capture, write):
+    records = keras_steg.iter_scan(write("a.pcap", capture).open("rb"), live=True)
+    assert summary(records) == [("alert", "stego", 300), ("result", "stego", 300)]
+
+
 def test_a_closed_iterator_stops_reading():
     before = set(threading.enumerate())
     with open("/dev/zero", "rb") as endless:  # noqa: PTH123

@@ -21,6 +21,9 @@ _WAIT_SECONDS = {"file": 15.0, "live": 5.0}  # for a packet that is overdue
 _HUNG_UP_IDLE_SECONDS = 1.0
 _PACKETS_AT_A_TIME = 1000  # of one flow
 _LIVE_SECONDS_AT_A_TIME = 0.5
+# Live packets are gathered for this long by the wall clock, and then all flows are attended to. So a capture that
+# comes faster than it was made is read in batches as large as a file's.
+_LIVE_ROUND_SECONDS = 0.25
 _MOST_GATHERED = 200_000  # packets of all flows
 _MOST_FLOWS = 100_000  # most of them are a few datagrams that are no media
 
@@ -52,6 +55,7 @@ class _Demultiplexer:
         self._surroundings = Surroundings(self._signalling, payload_types, IDLE_SECONDS[mode], _WAIT_SECONDS[mode])
         self._flows: dict[bytes, Flow] = {}
         self._clock, self._clock_set = 0.0, monotonic()
+        self._round_began: float | None = None
         self._cut_short = 0
 
     def add(self, packets: Packets) -> Iterator[Event]:
@@ -65,9 +69,20 @@ class _Demultiplexer:
                     self._flows[key] = Flow(key, carriage, self._surroundings)
                 self._flows[key].add(its_packets)
             self._clock, self._clock_set = float(packets.times[-1]), monotonic()
+        is_full = self._waiting() > _MOST_GATHERED
+        if not self._live or self._ends_round(is_full):
+            yield from self._attend_to_flows(is_full)
+
+    def _ends_round(self, is_full: bool) -> bool:
+        """A round begins with its first batch, so that the time spent on scoring the last one doesn't count."""
+        began = self._round_began or monotonic()
+        has_ended = is_full or monotonic() - began >= _LIVE_ROUND_SECONDS
+        self._round_began = None if has_ended else began
+        return has_ended
+
+    def _attend_to_flows(self, is_full: bool) -> Iterator[Event]:
         # On a quiet live link only the wall clock moves.
         now = self._clock + (monotonic() - self._clock_set if self._live else 0)
-        is_full = self._waiting() > _MOST_GATHERED
         for key, flow in list(self._flows.items()):
             idle_seconds = _HUNG_UP_IDLE_SECONDS if self._live and flow.has_hung_up else self._surroundings.idle_seconds
             if now - flow.seen > idle_seconds:

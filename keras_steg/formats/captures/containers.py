@@ -6,9 +6,7 @@ dpkt is not used here: it takes every pcapng packet to be from the first interfa
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,8 +23,7 @@ _PCAP = {  # magic: byte order, and the fraction's unit
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 1, 2, 3, 6
 _TIME_RESOLUTION, _TIME_OFFSET = 9, 14
 _UNKNOWN_LENGTH = b"\xff" * 8  # of a section, which is shorter once packets are left out
-
-Record = tuple[int, int, int, float, int]  # start and end in the buffer, link type, time, and where its block begins
+_SHORTEST_BLOCKS = {_INTERFACE: 20, _SIMPLE_PACKET: 16, _PACKET: 32, _OLD_PACKET: 32}  # in bytes; any other has 12
 
 
 class Framing(NamedTuple):
@@ -65,6 +62,13 @@ def _check_size(size: int, least: int) -> None:
         raise InputError(f"a record claims {size} bytes, outside the limits of {least} to {MAX_RECORD_BYTES}")
 
 
+def _first_bytes(data: bytes, at: np.ndarray, size: int) -> np.ndarray:
+    """uint8 `[records, size]`, with zeros past the end of the data."""
+    if not len(at) or at[-1] + size > len(data):
+        data += bytes(size)
+    return sliding_window_view(np.frombuffer(data, np.uint8), size)[at]
+
+
 class _Pcap:
     def __init__(self, magic: bytes) -> None:
         self._order, self._unit = _PCAP[magic]
@@ -91,82 +95,116 @@ class _Pcap:
 
     def batch(self, data: bytes, records: list[int]) -> Packets:
         at = np.array(records, np.int64)
-        headers = sliding_window_view(np.frombuffer(data.ljust(12), np.uint8), 12)[at]
-        seconds, fractions, lengths = headers.view(self._order + "u4").T
+        seconds, fractions, lengths = _first_bytes(data, at, 12).view(self._order + "u4").T
         links = np.full(len(at), self._link or 0)
         ends, times = at + 16 + lengths, seconds + fractions * self._unit
         return Packets(data, at + 16, ends, links, times, lambda: Framing(at, ends, [(0, self._header)]))
 
 
+class _Interface(NamedTuple):
+    link: int
+    unit: float  # of its times, in seconds
+    offset: int  # of its times, in seconds
+
+
+def _read_interface(body: bytes, order: str) -> _Interface:
+    at, unit, offset = 8, 1e-6, 0
+    while at + 4 <= len(body):
+        code, length = struct.unpack_from(order + "HH", body, at)
+        value = body[at + 4 : at + 4 + length]
+        if code == _TIME_RESOLUTION and value:
+            unit = (2.0 if value[0] & 0x80 else 10.0) ** -(value[0] & 0x7F)
+        elif code == _TIME_OFFSET and len(value) == 8:
+            (offset,) = struct.unpack(order + "q", value)
+        at += 4 + length + -length % 4
+    return _Interface(struct.unpack_from(order + "H", body)[0], unit, offset)
+
+
+class _Section(NamedTuple):
+    """What a pcapng has said so far about the packets that follow."""
+
+    order: str = "<"
+    interfaces: tuple[_Interface, ...] = ()
+    header: bytes = b""  # the blocks that said it
+
+    def packets(self, data: bytes, at: np.ndarray) -> np.ndarray:
+        """`[5, packets]`: each one's start and end, its block's end, its link type, and its time or NaN."""
+        heads = _first_bytes(data, at, 24)
+        kinds, lengths, third_words, highs, lows, sizes = heads.view(self.order + "u4").T
+        is_simple = kinds == _SIMPLE_PACKET  # it has only a size, and is from the first interface
+        numbers = np.where(kinds == _OLD_PACKET, heads.view(self.order + "u2")[:, 4], third_words) * ~is_simple
+        links, units, offsets = np.array(self.interfaces).reshape(-1, 3)[numbers].T
+        starts = at + np.where(is_simple, 12, 28)
+        ends = np.minimum(starts + np.where(is_simple, third_words, sizes), at + lengths - 4)
+        times = np.where(is_simple, np.nan, (highs * 2.0**32 + lows) * units + offsets)
+        return np.stack([starts, ends, at + lengths, links, times])
+
+
 class _Pcapng:
     def __init__(self) -> None:
-        self._order, self._time = "<", 0.0
-        self._interfaces: list[tuple[int, float, int]] = []  # link type, the time's unit and its offset
-        self._headers: list[tuple[int, bytes]] = [(0, b"")]  # of the batch
+        self._section, self._time = _Section(), 0.0
+        self._sections: dict[int, _Section] = {}  # of the batch, by the first row that each holds for
 
-    def walk(self, data: bytes, records: list[Record]) -> int:
-        at, self._headers = 0, [(0, self._headers[-1][1])]
-        while at + 12 <= len(data):
-            if data.startswith(_PCAPNG, at):
-                self._order, self._interfaces = "<" if data[at + 8] == 0x4D else ">", []
-            kind, length = struct.unpack_from(self._order + "II", data, at)
-            _check_size(length, {_INTERFACE: 20, _SIMPLE_PACKET: 16, _PACKET: 32, _OLD_PACKET: 32}.get(kind, 12))
-            end = at + length - 4
-            if end + 4 > len(data):
+    def walk(self, data: bytes, records: list[int]) -> int:
+        """Add where each whole packet block in `data` begins, and return how many bytes all whole blocks took."""
+        at, self._sections = 0, {0: self._section}
+        while (at := self._usual_packets(data, at, records)) + 12 <= len(data):
+            if not (length := self._any_block(data, at, records)):
                 break
-            if data[at + 4 : at + 8] != data[end : end + 4]:
-                raise InputError("a block's two lengths differ")
-            if kind == _SIMPLE_PACKET:  # has no time of its own
-                (size,) = struct.unpack_from(self._order + "I", data, at + 8)
-                records.append((at + 12, min(at + 12 + size, end), self._interface(0)[0], self._time, at))
-            elif kind in (_PACKET, _OLD_PACKET):
-                form = self._order + ("IIII" if kind == _PACKET else "H2xIII")
-                number, high, low, size = struct.unpack_from(form, data, at + 8)
-                link, unit, offset = self._interface(number)
-                self._time = (high << 32 | low) * unit + offset
-                records.append((at + 28, min(at + 28 + size, end), link, self._time, at))
-            elif kind == _INTERFACE:
-                self._add_interface(data[at + 8 : end])
-                self._add_header(len(records), self._headers[-1][1] + data[at : end + 4])
-            elif data.startswith(_PCAPNG, at):
-                self._add_header(len(records), data[at : at + 16] + _UNKNOWN_LENGTH + data[at + 24 : end + 4])
             at += length
         return at
 
-    def _add_header(self, row: int, header: bytes) -> None:
-        if self._headers[-1][0] == row:
-            self._headers.pop()
-        self._headers.append((row, header))
+    def _usual_packets(self, data: bytes, at: int, records: list[int]) -> int:
+        """Hurries over the whole and sound blocks of the usual kind, and returns where they end."""
+        read_head, read_tail = (struct.Struct(self._section.order + form).unpack_from for form in ("III", "I"))
+        size, interfaces, shortest = len(data), len(self._section.interfaces), _SHORTEST_BLOCKS[_PACKET]
+        while at + shortest <= size:
+            kind, length, interface = read_head(data, at)
+            end = at + length
+            if kind != _PACKET or length < shortest or end > size or interface >= interfaces:
+                break
+            if read_tail(data, end - 4)[0] != length:
+                break
+            records.append(at)
+            at = end
+        return at
 
-    def _interface(self, number: int) -> tuple[int, float, int]:
-        if number >= len(self._interfaces):
-            raise InputError(f"a packet names interface {number}, which was never described")
-        return self._interfaces[number]
+    def _any_block(self, data: bytes, at: int, records: list[int]) -> int:
+        """Returns its length, or 0 if it isn't whole yet."""
+        section, opens_section = self._section, data.startswith(_PCAPNG, at)
+        order = section.order if not opens_section else "<" if data[at + 8] == 0x4D else ">"
+        kind, length = struct.unpack_from(order + "II", data, at)
+        _check_size(length, _SHORTEST_BLOCKS.get(kind, 12))
+        if at + length > len(data):
+            return 0
+        block = data[at : at + length]
+        if block[4:8] != block[-4:]:
+            raise InputError("a block's two lengths differ")
+        if kind in (_PACKET, _OLD_PACKET, _SIMPLE_PACKET):
+            (number,) = struct.unpack_from(order + ("I" if kind == _PACKET else "H"), block, 8)
+            if (number := 0 if kind == _SIMPLE_PACKET else number) >= len(section.interfaces):
+                raise InputError(f"a packet names interface {number}, which was never described")
+            records.append(at)
+        elif kind == _INTERFACE:
+            interfaces = (*section.interfaces, _read_interface(block[8:-4], order))
+            self._section = self._sections[len(records)] = _Section(order, interfaces, section.header + block)
+        elif opens_section:
+            self._section = self._sections[len(records)] = _Section(
+                order, (), block[:16] + _UNKNOWN_LENGTH + block[24:]
+            )
+        return length
 
-    def _add_interface(self, body: bytes) -> None:
-        at, unit, offset = 8, 1e-6, 0
-        while at + 4 <= len(body):
-            code, length = struct.unpack_from(self._order + "HH", body, at)
-            value = body[at + 4 : at + 4 + length]
-            if code == _TIME_RESOLUTION and value:
-                unit = (2.0 if value[0] & 0x80 else 10.0) ** -(value[0] & 0x7F)
-            elif code == _TIME_OFFSET and len(value) == 8:
-                (offset,) = struct.unpack(self._order + "q", value)
-            at += 4 + length + -length % 4
-        self._interfaces.append((struct.unpack_from(self._order + "H", body)[0], unit, offset))
-
-    def batch(self, data: bytes, records: list[Record]) -> Packets:
-        table = np.fromiter(chain.from_iterable(records), float).reshape(-1, 5).T
-        starts, ends, links = table[:3].astype(np.int64)
-        return Packets(data, starts, ends, links, table[3], partial(_pcapng_framing, data, table[4], self._headers))
-
-
-def _pcapng_framing(data: bytes, block_starts: np.ndarray, headers: list[tuple[int, bytes]]) -> Framing:
-    starts = block_starts.astype(np.int64)
-    kinds_and_lengths = sliding_window_view(np.frombuffer(data.ljust(8), np.uint8), 8)[starts]
-    is_little_endian = kinds_and_lengths[:, 0] > 0  # a packet's kind is a small number
-    lengths = np.where(is_little_endian, kinds_and_lengths.view("<u4")[:, 1], kinds_and_lengths.view(">u4")[:, 1])
-    return Framing(starts, starts + lengths, headers)
+    def batch(self, data: bytes, records: list[int]) -> Packets:
+        at, sections = np.array(records, np.int64), self._sections
+        parts = zip(sections.values(), np.split(at, list(sections)[1:]), strict=True)
+        table = np.hstack([section.packets(data, own) for section, own in parts])
+        starts, ends, block_ends, links = table[:4].astype(np.int64)
+        # A packet without a time gets that of the one before.
+        times = np.append(self._time, table[4])
+        times = times[np.maximum.accumulate(np.arange(len(times)) * ~np.isnan(times))]
+        self._time = times[-1]
+        headers = [(row, section.header) for row, section in sections.items()]
+        return Packets(data, starts, ends, links, times[1:], lambda: Framing(at, block_ends, headers))
 
 
 def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
@@ -181,7 +219,7 @@ def read_packets(chunks: Iterable[bytes]) -> Iterator[Packets]:
             if not is_capture(data):
                 raise InputError("not a pcap or pcapng capture")
             walker = _Pcapng() if is_pcapng(data) else _Pcap(data[:4])
-        records: list[Any] = []
+        records: list[int] = []
         try:
             used = walker.walk(data, records)
         except InputError as error:

@@ -74,7 +74,8 @@ class Octets:
     def number(self, at: np.ndarray, size: int = 1) -> np.ndarray:
         value = self.array.take(at, mode="clip").astype(np.int64)
         for step in range(1, size):
-            value = value << 8 | self.array.take(at + step, mode="clip")
+            value <<= 8
+            value |= self.array.take(at + step, mode="clip")
         return value
 
     def runs(self, at: np.ndarray, size: int) -> np.ndarray:

@@ -28,7 +28,7 @@ from summaries import assert_whole, read, summarise
 from keras_steg.codecs import g711
 from keras_steg.errors import InputError
 from keras_steg.formats.captures import capture
-from keras_steg.formats.events import Call
+from keras_steg.formats.events import Audio, Call
 from keras_steg.formats.reading import read_events
 from keras_steg.formats.sources import Source, file_chunks
 
@@ -48,6 +48,29 @@ def test_pcapng_with_several_interfaces(sent, order):
     first, second = read(pcapng([(1, on_ethernet(packetise(sent))), (101, raw)], order))
     assert (first.stretches, first.stream.start) == ([(0, sent.tobytes())], START)
     assert (second.stretches, second.stream.start) == ([(0, sent[::-1].tobytes())], START + 0.5)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_pcapngs_other_packet_blocks(sent, order):
+    def block(kind, form, *fields, data=b""):
+        body = struct.pack(order + form, *fields) + data + bytes(-len(data) % 4)
+        return struct.pack(order + "II", kind, 12 + len(body)) + body + struct.pack(order + "I", 12 + len(body))
+
+    *usual, (_, old), (_, simple) = on_ethernet(packetise(sent))
+    ticks = divmod((int(START) + 6) * 10**6, 2**32)
+    blocks = block(5, "") + block(2, "HHIIII", 0, 7, *ticks, len(old), len(old), data=old)
+    data = pcapng([(1, usual)], order) + blocks + block(3, "I", len(simple), data=simple)
+    assert assert_whole(data, sent, chunk=150).stream.end == int(START) + 6  # a simple block has no time of its own
+    with pytest.raises(InputError, match="after packet 300: a packet names interface 1"):
+        read(data + block(6, "IIIII", 1, 0, 0, 0, 0))
+
+
+def test_live_packets_that_come_in_a_rush_are_handed_over_together(sent, monkeypatch):
+    monkeypatch.setattr(capture, "monotonic", lambda: 1.0)
+    data = pcap(on_ethernet(packetise(sent)))
+    chunks = (data[at : at + 900] for at in range(0, len(data), 900))
+    events = read_events(Source("x", chunks, live=True))
+    assert [len(event.payload) for event in events if isinstance(event, Audio)] == [len(sent)]
 
 
 def test_gzip_is_told_by_content(sent, write):
