@@ -12,6 +12,8 @@ _STUN_COOKIE = 0x2112A442
 _STUN_BINDING = (0x0001, 0x0101)  # a request and its response, which RFC 3489 sent without a cookie
 _TURN_INDICATIONS, _TURN_DATA = (0x0016, 0x0017), 0x0013  # Send and Data, and the attribute with their payload
 _HEP_3 = int.from_bytes(b"HEP3")
+_OLD_HEP_FAMILIES = (0x1002, 0x280A, 0x281C, 0x281E)  # the header's length and IPv4, or IPv6 on Linux, BSD or macOS
+_OLD_HEP_TIME_BYTES = 12  # in version 2
 _HEP_SOURCES, _HEP_DESTINATIONS = (3, 5), (4, 6)  # chunk types, for IPv4 and IPv6
 _HEP_SOURCE_PORT, _HEP_DESTINATION_PORT, _HEP_PAYLOAD = 7, 8, 15
 
@@ -31,8 +33,10 @@ def inside_udp(walk: Walk, rows: np.ndarray, at: np.ndarray) -> np.ndarray:
 
     channel_padding = size - 4 - walk.number(at + 2, 2)
     is_classic_stun = np.isin(walk.number(at, 2), _STUN_BINDING) & (walk.number(at + 2, 2) == size - 20)
+    is_transport = np.isin(walk.number(at + 3), (6, 17))
     signs = {
         Layer.HEP: walk.number(at, 4) == _HEP_3,
+        Layer.OLD_HEP: np.isin(first, (1, 2)) & np.isin(walk.number(at + 1, 2), _OLD_HEP_FAMILIES) & is_transport,
         Layer.STUN: (first >> 6 == 0) & ((walk.number(at + 4, 4) == _STUN_COOKIE) | is_classic_stun),
         Layer.VXLAN: on_port(*_VXLAN_PORTS) & (first & 0x08 > 0),
         Layer.GENEVE: on_port(_GENEVE_PORT) & (first >> 6 == 0),
@@ -134,6 +138,18 @@ def _stun_attribute(walk: Walk, rows: np.ndarray, at: np.ndarray) -> Stepped:
     return length, following
 
 
+def _old_hep(walk: Walk, rows: np.ndarray, at: np.ndarray) -> Stepped:
+    """Versions 1 and 2: the version, a length, the family, the protocol, both ports, both addresses, and SIP."""
+    length = walk.number(at + 1)
+    address_sizes = (length - 8) // 2
+    walk.source_ports[rows], walk.destination_ports[rows] = walk.number(at + 4, 2), walk.number(at + 6, 2)
+    walk.sources[rows], walk.destinations[rows] = at + 8, at + 8 + address_sizes
+    walk.address_sizes[rows] = address_sizes
+    length += _OLD_HEP_TIME_BYTES * (walk.number(at) == 2)
+    first = walk.number(at + length)
+    return length, np.where((first >= ord("A")) & (first <= ord("Z")), Layer.UDP_PAYLOAD, Layer.UNKNOWN)
+
+
 def _hep(walk: Walk, rows: np.ndarray, at: np.ndarray) -> Stepped:
     walk.hep_payloads[rows] = 0
     return 6, Layer.HEP_CHUNK
@@ -175,6 +191,7 @@ STEPS: dict[Layer, Step] = {
     Layer.TURN_CHANNEL: _turn_channel,
     Layer.STUN: _stun,
     Layer.STUN_ATTRIBUTE: _stun_attribute,
+    Layer.OLD_HEP: _old_hep,
     Layer.HEP: _hep,
     Layer.HEP_CHUNK: _hep_chunk,
 }

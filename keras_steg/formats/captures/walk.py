@@ -37,6 +37,7 @@ class Layer(IntEnum):
     TURN_CHANNEL = auto()
     STUN = auto()
     STUN_ATTRIBUTE = auto()
+    OLD_HEP = auto()
     HEP = auto()
     HEP_CHUNK = auto()
     UDP_PAYLOAD = auto()

@@ -1,5 +1,6 @@
 """A stream gets the right call and the right sender, or none."""
 
+from ipaddress import ip_address
 from itertools import pairwise
 
 import numpy as np
@@ -197,6 +198,35 @@ def test_sip_in_fragments_and_in_hep(sent):
     invite = udp(message("INVITE", media=ANN), (ANN[0], 5060), (BOB[0], 5060))
     for frames in ([ethernet(piece) for piece in fragments(invite, 64, 1)], [LAYERS["hep"][1](invite)]):
         assert calls([(START - 1, frame) for frame in frames] + talk(sent, 0, BOB, ANN)) == [("c1", "callee")]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(("family", "hosts"), [(2, (ANN[0], BOB[0])), (10, ("2001:db8::1", "2001:db8::2"))])
+def test_sip_in_the_older_versions_of_hep(sent, version, family, hosts):
+    addresses = b"".join(ip_address(host).packed for host in hosts)
+    header = bytes([version, 8 + len(addresses), family, 17]) + 2 * (5060).to_bytes(2) + addresses
+    mirrored = udp(header + bytes(12 * (version - 1)) + message("INVITE", media=ANN), EVE, ("192.0.2.9", 9060))
+    assert calls([(START - 1, ethernet(mirrored)), *talk(sent, 0, BOB, ANN)]) == [("c1", "callee")]
+
+
+def in_frame(data, mask=b"", first=0x81):
+    length = bytes([len(data)]) if len(data) < 126 else b"\x7e" + len(data).to_bytes(2)
+    masked = bytes(byte ^ (mask or bytes(4))[at % 4] for at, byte in enumerate(data))
+    return bytes([first, length[0] | 0x80 * bool(mask)]) + length[1:] + mask + masked
+
+
+@given(st.sets(st.integers(40, 700), max_size=6), st.sampled_from([b"", b"\x81k\0y"]))
+def test_sip_over_websocket_however_it_is_cut(sent, cuts, mask):
+    upgrade = b"GET /ws HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: sip\r\n\r\n"
+    invite = message("INVITE", media=ANN).replace(b"Content-Length", b"X-Optional-Here")
+    data = in_frame(message("ACK", "other", EVE), mask) + in_frame(b"", mask, 0x89) + in_frame(invite, mask, 0x82)
+    data += in_frame(message("INVITE", "last", EVE), mask)
+    segments = [
+        (-len(upgrade), upgrade),
+        *((start, data[start:end]) for start, end in pairwise([0, *sorted(cuts), None])),
+    ]
+    packets = [(START - 1, ethernet(tcp(part, 99 + at, (ANN[0], 7), (BOB[0], 8088)))) for at, part in segments]
+    assert calls(packets + talk(sent, 0, BOB, ANN), chunk=300) == [("c1", "callee")]
 
 
 def test_what_the_signalling_says_of_encryption(sent):

@@ -1,4 +1,4 @@
-"""Finds SIP messages among datagrams: one in a UDP datagram, and any number in a TCP connection."""
+"""Finds SIP messages among datagrams: one in a UDP datagram, and any number in a TCP connection or WebSocket."""
 
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_steg.formats.captures.network import Datagrams
+from keras_steg.formats.captures.sip import websocket
 from keras_steg.formats.captures.sip.messages import END_OF_HEADERS, START_LINE, headers_of
 from keras_steg.formats.events import Endpoint
 
@@ -32,6 +33,11 @@ def tcp_sequence(datagrams: Datagrams, row: int) -> int:
     return int.from_bytes(datagrams.data[header + 4 : header + 8])
 
 
+def _opens_websocket_message(data: bytes) -> bool:
+    frame = websocket.frame_at_start(data)
+    return frame is not None and START_LINE.match(frame.payload(data)) is not None
+
+
 class _Connection:
     """One direction of a TCP connection, put in order and cut into messages by Content-Length (RFC 3261, 18.3)."""
 
@@ -39,6 +45,7 @@ class _Connection:
         self._expected = sequence
         self._early: dict[int, bytes] = {}  # segments after a hole, by sequence number
         self._buffer = b""
+        self._is_websocket = False
 
     def _ahead(self, sequence: int) -> int:
         return (sequence - self._expected + 2**31) % 2**32 - 2**31
@@ -47,14 +54,16 @@ class _Connection:
         self._early[sequence] = data
         while self._early:
             sequence = min(self._early, key=self._ahead)
-            ahead, opens_message = self._ahead(sequence), START_LINE.match(self._early[sequence])
+            opens_frame = _opens_websocket_message(self._early[sequence])
+            ahead, opens_message = self._ahead(sequence), opens_frame or START_LINE.match(self._early[sequence])
             if ahead > 0 and not opens_message and len(self._early) < _MOST_EARLY_SEGMENTS:
                 return  # the missing segment may still come
             data = self._early.pop(sequence)
-            if ahead > 0 or (ahead < 0 and opens_message):
+            if ahead > 0 or (ahead < 0 and opens_message) or opens_frame:
                 # The capture missed something, or this is a late segment or a new connection: start afresh with it.
                 yield from self._unfinished()
                 self._expected, ahead = sequence, 0
+            self._is_websocket |= opens_frame
             new = data[-ahead:]  # a retransmission repeats what was seen
             self._buffer += new
             self._expected = (self._expected + len(new)) % 2**32
@@ -69,6 +78,12 @@ class _Connection:
         self._buffer = b""
 
     def _messages(self) -> Iterator[Framed]:
+        while self._is_websocket and (frame := websocket.frame_at_start(self._buffer)) and frame.end < _LARGEST_MESSAGE:
+            if frame.end > len(self._buffer):
+                return
+            payload, self._buffer = frame.payload(self._buffer), self._buffer[frame.start :]
+            yield self._framed(len(payload))._replace(data=payload)
+            self._buffer = self._buffer[len(payload) :]
         while start := START_LINE.search(self._buffer):
             self._buffer = self._buffer[start.start() :]
             head = END_OF_HEADERS.search(self._buffer)
@@ -95,6 +110,8 @@ class Transport:
         opens_message = np.isin(datagrams.number(0, 4), _OPENINGS)
         if datagrams.is_udp.all():
             return opens_message
+        for row in np.flatnonzero(~datagrams.is_udp & np.isin(datagrams.number(0), websocket.WHOLE_MESSAGES)).tolist():
+            opens_message[row] = _opens_websocket_message(datagrams.payload(row))
         ports = datagrams.source_ports << 16 | datagrams.destination_ports
         known = [source.port << 16 | destination.port for source, destination in self._connections]
         on_sip_ports = np.isin(ports, [*known, *ports[opens_message & ~datagrams.is_udp].tolist()])
