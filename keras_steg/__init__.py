@@ -19,13 +19,21 @@ from keras_steg.errors import InputError
 if TYPE_CHECKING:
     from keras_steg.presets.detector import Detector
     from keras_steg.scanning.api import iter_scan, scan
-    from keras_steg.scanning.record_types import CallRecord, CoverageRecord, FindingRecord, NoteRecord, Record
+    from keras_steg.scanning.record_types import (
+        CallRecord,
+        CoverageRecord,
+        EndpointRecord,
+        FindingRecord,
+        NoteRecord,
+        Record,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
     "CallRecord",
     "CoverageRecord",
     "Detector",
+    "EndpointRecord",
     "FindingRecord",
     "InputError",
     "NoteRecord",

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from keras_steg.cli.plugins import IMPORTED, import_plugins
-from keras_steg.outputs.report import Entry
+from keras_steg.outputs.entries import Entry
 from keras_steg.presets.config import preset_folder
 from keras_steg.scanning.inputs import Reader, file_size
 from keras_steg.scanning.scanner import Scanner

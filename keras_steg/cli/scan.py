@@ -8,17 +8,27 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import get_args
 
 from keras_steg.cli.plugins import add_plugin_option, import_plugins
 from keras_steg.cli.shared_options import add_force_option, add_input_options, add_scheduler_option
-from keras_steg.cli.terminal import complain, describe, discard_output, progress_bar
+from keras_steg.cli.terminal import complain, describe, discard_output
 from keras_steg.errors import InputError
+from keras_steg.scanning.record_types import VerdictName
 from keras_steg.serving import TIMEOUT_SECONDS
 
 HELP = "give a verdict on each call in captures, bitstreams and audio files"
 _UNREAD, _FINDING = 1, 3
 _STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
-_LONG_SCAN_BYTES, _LONG_SCAN_FILES = 2_000_000, 100
+_VERDICTS: tuple[str, ...] = get_args(VerdictName)
+_NOT_ANALYSED = ("inconclusive", "unsupported", "error")
+
+
+def _verdicts(text: str) -> list[str]:
+    names = text.lower().replace(",", " ").split()
+    if not names or not set(names) <= set(_VERDICTS):
+        raise argparse.ArgumentTypeError(f"expected one or more of {','.join(_VERDICTS)}, and not {text!r}")
+    return names
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +38,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--jsonl", action="store_true", help="print a JSON object for each stream")
     form.add_argument("--csv", action="store_true", help="print a CSV row for each stream")
+    add(
+        "--only",
+        type=_verdicts,
+        action="extend",
+        metavar="VERDICTS",
+        help="list only these, such as stego,inconclusive; the totals and the exit status still count all",
+    )
     add("--report", type=Path, metavar="FILE.html", help="also write a self-contained page")
-    add("--save", type=Path, metavar="DIR", help="write each flagged stream's payload there")
+    add("--save", type=Path, metavar="DIR", help="write each flagged call's capture, sound and hidden data there")
     add("--fail-on-stego", action="store_true", help="exit with 3 if anything is flagged")
     add_force_option(parser)
     add_input_options(parser)
@@ -98,44 +115,39 @@ def _check_options(args: argparse.Namespace, paths: list[str | OSError]) -> None
 
 def _scan(args: argparse.Namespace, paths: list[str | OSError], counts: Counter[str]) -> bool:
     """Counts the verdicts as they come. Returns whether all was printed."""
-    from keras_steg.cli.cluster import scan_on_cluster
-    from keras_steg.outputs.printers import Csv, JsonLines, Table
-    from keras_steg.outputs.report import Entry, Report
-    from keras_steg.outputs.saving import Saver
-    from keras_steg.scanning.inputs import STANDARD_INPUT, Reader, file_size
-    from keras_steg.scanning.scanner import Scanner
-    from keras_steg.serving.client import Server
+    from keras_steg.cli.scan_run import ScanRun
+    from keras_steg.outputs.printers import Csv, JsonLines
+    from keras_steg.outputs.report import Report
+    from keras_steg.outputs.table import Table
 
-    sizes = {Path(str(path)): size for path in paths if (size := file_size(path)) is not None}
-    total = sum(sizes.values())
-    is_long = STANDARD_INPUT not in paths and (total > _LONG_SCAN_BYTES or len(sizes) > _LONG_SCAN_FILES)
-    remote = Server(args.server, args.timeout).scoring if args.server else None
-    report, output = Report() if args.report else None, _Output(bool(args.report or args.save or args.fail_on_stego))
-    reader = Reader(dict(args.payload_type), args.join, lambda done: update(done, total))
+    report = Report(args.only) if args.report else None
+    output = _Output(bool(args.report or args.save or args.fail_on_stego))
     with ExitStack() as stack:
-        stack.enter_context(_stopping_on_signal(reader.stop))
-        saver = stack.enter_context(Saver(args.save)) if args.save else None
-        scanner = Scanner(args.preset, remote, saver.keep if saver else None)
-        update = stack.enter_context(progress_bar("Scanning", is_long))
-        printer = JsonLines() if args.jsonl else Csv() if args.csv else Table()
+        stack.enter_context(_stopping_on_signal(stop := threading.Event()))
+        scan = ScanRun(args, paths, stop, stack)
+        is_for_programs = args.jsonl or args.csv
+        printer = (JsonLines if args.jsonl else Csv)(args.only) if is_for_programs else Table(args.only, scan.running)
         with output.writing():
             printer.begin()
-        if args.scheduler:
-            entries = scan_on_cluster(args.scheduler, paths, args.preset or [], reader, bool(report))
-        else:
-            results = scanner.results(reader.inputs(paths))
-            entries = (Entry.of(saver.settle(result) if saver else result, bool(report)) for result in results)
-        for entry in entries:
-            if entry.record["event"] == "result":
-                counts[entry.record["verdict"]] += 1
-                if report:
-                    report.add(entry)
+        try:
+            for entry in scan.entries():
+                if entry.record["event"] == "result":
+                    counts[entry.verdict] += 1
+                    if report:
+                        report.add(entry)
+                with output.writing():
+                    printer.add(entry)
+        finally:  # if saving fails, the verdicts that are known still count
             with output.writing():
-                printer.add(entry.record)
+                printer.flush()
+        remarks = scan.finish()
         with output.writing():
-            printer.finish(counts)
+            printer.finish(remarks)
         if report:
-            report.write(args.report, list(sizes))
+            report.write(args.report, scan.files)
+    left_out = [f"{counts[name]} {name}" for name in _NOT_ANALYSED if counts[name] and name not in args.only]
+    if is_for_programs and left_out:  # they have no totals that would tell
+        complain(f"not analysed, and left out by --only: {', '.join(left_out)}")
     return not output.failed
 
 
@@ -143,6 +155,7 @@ def run(args: argparse.Namespace) -> int:
     from keras_steg.scanning.inputs import expand
 
     import_plugins(args.plugin)
+    args.only = [verdict for verdict in _VERDICTS if verdict in (args.only or _VERDICTS)]
     paths, counts = list(expand(args.paths)), Counter[str]()
     _check_options(args, paths)
     try:

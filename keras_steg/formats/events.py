@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from enum import Enum
 from ipaddress import ip_address
 from itertools import count
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from keras_steg.formats.rtp_packets import RtpPackets
 
 _STREAM_IDS = count(1)
+
+Side = Literal["caller", "callee"]
 
 
 class Endpoint(NamedTuple):
@@ -36,7 +38,7 @@ class Call:
     id: str
     caller: str  # the From and To headers of its first INVITE, without their tags
     callee: str
-    sender: str | None  # `caller` or `callee`: who sent this stream. None where the signalling doesn't show it.
+    sender: Side | None  # who sent this stream; None where the signalling doesn't show it
 
 
 class Encryption(Enum):

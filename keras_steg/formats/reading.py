@@ -18,6 +18,7 @@ from keras_steg.formats.sources import Source
 
 MAX_TEXT_BYTES = 2**26  # four hours of all 15 fields
 HEAD_BYTES = 4096
+_CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
 
 
 def read_events(
@@ -45,6 +46,8 @@ def read_events(
         yield from codewords.read_codewords(source.whole(MAX_TEXT_BYTES))
     elif codec := named_codec or frames.codec_of_frames(head):
         yield from bare.read_bare_frames(source, codec)
+    elif source.suffix in _CAPTURE_SUFFIXES:
+        raise InputError("not a capture, although it is named like one: its header is missing or damaged")
     else:
         raise NotMediaError("not a capture, G.729, codeword text or audio (name bare G.711 call.ulaw or call.alaw)")
 

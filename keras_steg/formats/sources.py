@@ -88,7 +88,18 @@ def _raising(error: InputError) -> Iterator[bytes]:
     raise error
 
 
-def _chunks(opener: Callable[[], "io.BufferedReader[Any]"]) -> Iterator[bytes]:
+@dataclass
+class _Compression:
+    """How many bytes of a compressed file have been read, and how many they have given."""
+
+    stored: int = 0
+    plain: int = 0
+
+    def as_stored(self, size: int) -> int:
+        return size * self.stored // self.plain if self.plain else size
+
+
+def _chunks(opener: Callable[[], "io.BufferedReader[Any]"], compression: _Compression | None = None) -> Iterator[bytes]:
     pieces, size = [], 0
     try:
         with opener() as raw:
@@ -96,6 +107,8 @@ def _chunks(opener: Callable[[], "io.BufferedReader[Any]"]) -> Iterator[bytes]:
             while piece := file.read1(CHUNK_BYTES):  # read() would drop what came before a cut in a compressed file
                 pieces.append(piece)
                 size += len(piece)
+                if compression and file is not raw and raw.seekable():
+                    compression.stored, compression.plain = raw.tell(), compression.plain + len(piece)
                 if size >= CHUNK_BYTES:
                     yield b"".join(pieces)
                     pieces, size = [], 0
@@ -170,7 +183,10 @@ class Source:
 
     @classmethod
     def of_file(cls, path: Path, on_progress: Callable[[int], None] = lambda size: None) -> "Source":
-        return cls(path.name, file_chunks(path), path, on_progress=on_progress)
+        """`on_progress` gets sizes as stored, so they add up to about the file's size also if it is compressed."""
+        compression = _Compression()
+        chunks = _chunks(lambda: path.open("rb"), compression)
+        return cls(path.name, chunks, path, on_progress=lambda size: on_progress(compression.as_stored(size)))
 
     @property
     def suffix(self) -> str:

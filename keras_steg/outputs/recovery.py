@@ -4,14 +4,14 @@ import json
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from keras_steg.atomic import staged
 from keras_steg.checks import Reading
 from keras_steg.checks.content import ip_packets, random_data
 from keras_steg.checks.content.search import TEXT_KINDS
 from keras_steg.errors import InputError
-from keras_steg.scanning.records import Record, Result
+from keras_steg.scanning.records import Result
 
 MOST_CANDIDATES = 10
 INDEX = "index.json"
@@ -22,10 +22,12 @@ _MEANINGLESS = (random_data.KIND, "bytes")
 _OF_THE_STREAM = ("path", "stream", "call")
 _OF_THE_FINDING = ("method", "spans", "start", "end", "packets")
 
+Fields = dict[str, Any]  # for the index
+
 
 class Candidate(NamedTuple):
     reading: Reading
-    place: Record
+    place: Fields
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -51,10 +53,10 @@ class Recovery:
 
     candidates: list[Candidate] = field(default_factory=list)
     left_out: int = 0
-    unread: list[Record] = field(default_factory=list)
+    unread: list[Fields] = field(default_factory=list)
 
     def add(self, result: Result) -> None:
-        findings, record = result.verdict.findings, result.record()
+        findings, record = result.verdict.findings, cast(Fields, result.record())
         read = {found.method for found in findings if any(each.kind not in _MEANINGLESS for each in found.readings)}
         for finding, shown in zip(findings, record["findings"], strict=True):
             place = {key: record[key] for key in _OF_THE_STREAM} | {key: shown[key] for key in _OF_THE_FINDING}
@@ -68,7 +70,7 @@ class Recovery:
         self.left_out += len(self.candidates[MOST_CANDIDATES:])
         del self.candidates[MOST_CANDIDATES:]
 
-    def entries(self) -> list[Record]:
+    def entries(self) -> list[Fields]:
         """The index's entry for each candidate."""
         return [
             {

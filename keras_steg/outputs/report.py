@@ -1,155 +1,181 @@
-"""One self-contained HTML page: the calls ranked, each with its evidence over time."""
+"""One self-contained HTML page to hand over: the findings, the callers, what wasn't analysed, and the evidence."""
 
-import html
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-import numpy as np
-
 from keras_steg import __version__
 from keras_steg.atomic import write_bytes
-from keras_steg.checks.model.evidence import BLOCK_SECONDS
-from keras_steg.outputs.wording import sender_in_words
-from keras_steg.presets.config import CONVERTED, WEIGHTS, sha256
-from keras_steg.presets.detector import Detector
-from keras_steg.scanning.records import Record, Result
-from keras_steg.text_tables import printable
+from keras_steg.outputs.callers import totals_by_caller
+from keras_steg.outputs.calls import WORST_FIRST, Totals, gather_calls, picked, ranked_findings, verdict_of
+from keras_steg.outputs.cards import finding_card, stream_card
+from keras_steg.outputs.checksums import checksum_or_cause
+from keras_steg.outputs.entries import Entry
+from keras_steg.outputs.markup import Markup, Room, folded, mark, text
+from keras_steg.outputs.wording import Brief, counted, totals_in_words
 
-_ORDER = ("stego", "error", "inconclusive", "unsupported", "clean")
-_MOST_BARS = 200
-_HALF_HEIGHT = 32
-
-
-def _text(value: object) -> str:
-    return html.escape(printable(str(value)))
-
-
-def _timeline(result: Result, record: Record) -> str:
-    """Bars of log-likelihood for each second, at the stream's estimated rate or else a middling one."""
-    blocks = result.analysis.evidence.blocks() if result.analysis else None
-    if not blocks:
-        return ""
-    end = float(blocks.ends[-1])
-    bar = BLOCK_SECONDS * math.ceil(end / (BLOCK_SECONDS * _MOST_BARS))
-
-    def per_bar(values: np.ndarray) -> np.ndarray:
-        return np.bincount((blocks.starts // bar).astype(int), values)
-
-    seconds = per_bar(blocks.frames) * blocks.codec.frame_seconds
-    evidence = np.max([per_bar(family) for family in blocks.evidence_at(min(record["rate"] or 0.3, 0.8)).T], 0)
-    heights = _HALF_HEIGHT * np.tanh(evidence / np.maximum(seconds, BLOCK_SECONDS) / 25)
-    shapes = defaultdict(list)
-    for begin, finish in record["spans"]:
-        shapes["span"].append(f"M{begin:.2f} 0H{finish:.2f}v{2 * _HALF_HEIGHT}H{begin:.2f}z")
-    for place in np.flatnonzero(seconds):
-        left, height = place * bar, heights[place]
-        kind = "for" if height > 0 else "against"
-        shapes[kind].append(f"M{left:.1f} {_HALF_HEIGHT}v{-height:.1f}h{0.9 * bar:.2f}V{_HALF_HEIGHT}z")
-    paths = "".join(f'<path class="{kind}" d="{"".join(parts)}"/>' for kind, parts in shapes.items())
-    return (
-        f'<svg viewBox="0 0 {end:.2f} {2 * _HALF_HEIGHT}" preserveAspectRatio="none" role="img" '
-        f'aria-label="Evidence over time">{paths}</svg>'
-        f'<small class="axis"><span>0 s</span><span>{end:g} s</span></small>'
-    )
+MOST_BYTES = 4_900_000  # of the lists; the rest of the page is a few thousand
+_MOST_PLAIN_CARDS = 40  # with more streams than that, those without findings get a row each and no timeline
+_MOST_UNFOLDED_ROWS = 12
+_NOT_ANALYSED = {
+    "inconclusive": "nothing was found, but too little could be judged",
+    "unsupported": "no model could read the audio",
+    "error": "reading or scoring failed",
+}
+_LEGEND = (
+    '<p class="legend"><span class="span">where the finding lies</span><span class="for">the model sees hiding</span>'
+    '<span class="against">it sees none</span><span class="analysed">analysed</span>'
+    '<span class="unanalysed">not analysed, lost or not sent</span></p>'
+)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """What is left of a result once its evidence has been dropped."""
-
-    record: Record
-    timeline: str
-    preset: tuple[tuple[str, str], ...]  # facts about the one that judged it
-
-    @classmethod
-    def of(cls, result: Result, for_report: bool = False) -> "Entry":
-        record = result.record()
-        if not (for_report and result.analysis):
-            return cls(record, "", ())
-        return cls(record, _timeline(result, record), _preset_rows(result.analysis.scorer.detector))
+def _period(entries: list[Entry]) -> str:
+    starts = [entry.record["start"] for entry in entries if entry.record["start"]]
+    ends = [entry.record["end"] for entry in entries if entry.record["end"]]
+    return f"<p>Captured from {min(starts)} to {max(ends)}. All times are UTC.</p>" if starts and ends else ""
 
 
-def _article(record: Record, timeline: str) -> str:
-    facts = [
-        sender_in_words(record),
-        record["stream"] and record["path"],
-        record["codec"],
-        record["seconds"] is not None and f"{record['seconds']:g} s",
-        record["start"],
-        record["packets"] and "packets {} to {}".format(*record["packets"]),
-        record["score"] is not None and f"score {record['score']:g}",
-        record["rate"] is not None and f"rate about {record['rate']:.0%}",
-    ]
-    return (
-        f'<article><p><mark class="{record["verdict"]}">{record["verdict"]}</mark>'
-        f"<b>{_text(record['stream'] or record['path'])}</b></p><p>{_text(record['reason'])}</p>"
-        f"<p><small>{' · '.join(_text(fact) for fact in facts if fact)}</small></p>{timeline}</article>"
-    )
+class _Sections:
+    """Each takes a share of the room that is left, so they are made in the order of their importance."""
 
+    def __init__(self, entries: list[Entry], verdicts: Collection[str]) -> None:
+        self._entries, self._verdicts, self._room = entries, verdicts, Room(MOST_BYTES)
+        self._calls = gather_calls(entries)
+        self._flagged = ranked_findings(picked(entries, verdicts))
+        self._totals = Totals(self._calls)
+        self._is_small = len(entries) <= _MOST_PLAIN_CARDS
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = ("".join(f"<td>{_text(cell)}</td>" for cell in row) for row in rows)
-    return f"<table><tr><th>{'</th><th>'.join(head)}</th></tr>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
+    def totals(self) -> str:
+        lines = totals_in_words(self._totals)
+        if left_out := len(self._entries) - len(picked(self._entries, self._verdicts)):
+            lines.append(f"Only {', '.join(self._verdicts)} is listed; the totals count {left_out} more records")
+        return f'<p class="totals">{"<br>".join(map(text, lines))}</p>{_period(self._entries)}'
 
+    def findings(self) -> str:
+        if not self._flagged:
+            flagged = self._totals.streams["stego"]
+            return f"<p>{counted(flagged, 'flagged stream')}, not listed.</p>" if flagged else "<p>None.</p>"
+        rows = []
+        for rank, brief in enumerate(map(Brief.of, self._flagged), 1):
+            when = Markup("<br>to ".join(f"<time>{text(part)}</time>" for part in brief.when.split(" to ")))
+            rows.append((rank, brief.sender, brief.receiver, when, brief.method, brief.amount, brief.preview))
+        return self._room.table(("No.", "From", "To", "When", "Method", "How much", "It begins"), rows, 0.4)
 
-@lru_cache(8)
-def _preset_rows(detector: Detector) -> tuple[tuple[str, str], ...]:
-    thresholds, checksums = detector.thresholds, detector.config.sha256
-    tolerated = ", ".join(f"{method} {rate:.0%}" for method, rate in thresholds.clean_rates.items())
-    stated = f"score {thresholds.stream}, for {100 * thresholds.false_alarm_rate:g} % false alarms in clean streams"
-    return (
-        (f"{detector.folder.name}: threshold", stated),
-        (f"{detector.folder.name}: taken as clean", f"{tolerated}; {thresholds.allowance:g} of evidence a frame"),
-        *((f"{detector.folder.name}: SHA-256 of {name}", checksums[name]) for name in (WEIGHTS, CONVERTED)),
-    )
+    def evidence(self) -> str:
+        if not self._flagged:
+            return ""
+        call_of = {id(entry): call for call in self._calls for entry in call}
+        cards = (finding_card(rank, entry, call_of[id(entry)]) for rank, entry in enumerate(self._flagged, 1))
+        return f"<h2>Evidence</h2>{_LEGEND}{self._room.fill(cards, len(self._flagged), 0.5)}"
 
+    def callers(self) -> str:
+        rows = totals_by_caller(self._calls)
+        head = ("Caller", "Calls", "Flagged", "Not analysed", "Clean", "Bytes sent", "Bytes received", "Other bytes")
+        has_others = any(row.others for row in rows)
+        columns = len(head) if has_others else len(head) - 1
+        unfolded = max(sum(row.flagged > 0 for row in rows), _MOST_UNFOLDED_ROWS)
 
-def _checksum(path: Path) -> str:
-    try:
-        return sha256(path)
-    except OSError as error:
-        return f"can't be read: {error.strerror}"
+        def table(part: slice, share: float) -> str:
+            return self._room.table(head[:columns], [row[:columns] for row in rows[part]], share)
 
+        page = table(slice(unfolded), 0.2)
+        page += "<p><small>Bytes are estimates of the hidden data that left the caller or reached the caller."
+        page += " Other bytes were sent by a side that isn't known." * has_others + "</small></p>"
+        if len(rows) > unfolded:
+            page += folded(f"{len(rows) - unfolded} more callers, without findings", table(slice(unfolded, None), 0.2))
+        return page
 
-def _rank(record: Record) -> tuple[int, float]:
-    return _ORDER.index(record["verdict"]), -(record["score"] or 0)
+    def _coverage(self) -> str:
+        coverages = [entry.record["coverage"] for entry in self._entries if entry.record["coverage"]]
+        analysed = sum(coverage["analysed"] for coverage in coverages)
+        received = analysed + sum(coverage["skipped"] for coverage in coverages)
+        causes: dict[str, float] = defaultdict(float)
+        for coverage in coverages:
+            for cause, seconds in coverage["skipped_because"].items():
+                causes[f"Skipped: {cause}"] += seconds
+            causes["Lost: sent, and not in the input"] += coverage["lost"]
+        rows = [
+            (cause, f"{seconds:.1f}") for cause, seconds in sorted(causes.items(), key=lambda item: -item[1]) if seconds
+        ]
+        page = f"<p>A model analysed {analysed:.1f} of the {received:.1f} s of audio that was received.</p>"
+        return page + (self._room.table(("Audio", "Seconds"), rows, 0.1) if rows else "")
+
+    def not_analysed(self) -> str:
+        page = self._coverage()
+        counts = self._totals.streams + self._totals.inputs
+        for verdict, meaning in _NOT_ANALYSED.items():
+            if counts[verdict]:
+                page += f"<p>{mark(verdict)} {counted(counts[verdict], 'record')}: {meaning}.</p>"
+        listed = picked(picked(self._entries, _NOT_ANALYSED), self._verdicts)
+        listed.sort(key=lambda entry: WORST_FIRST.index(entry.verdict))
+        if not listed:
+            return page
+        rows = []
+        for entry in listed:
+            record, call = entry.record, entry.stream.call
+            who = f"{call.caller} to {call.callee}, call {call.id}" if call else record["path"]
+            rows.append((entry.verdict, record["start"], who, record["stream"], record["reason"]))
+        table = self._room.table(("Verdict", "Began", "Call or input", "Stream", "Why"), rows, 0.4)
+        return page + (table if len(rows) <= _MOST_UNFOLDED_ROWS else folded(f"All {len(rows)}, with reasons", table))
+
+    def clean(self) -> str:
+        calls = [call for call in self._calls if verdict_of(call) == "clean"]
+        summary = counted(len(calls), "clean call")
+        if "clean" not in self._verdicts:
+            return f"<p>{summary}, not listed.</p>"
+        if self._is_small:
+            streams = picked((entry for call in self._calls for entry in call), ["clean"])
+            summary += f", and {counted(len(streams), 'clean stream')} in all"
+            return folded(summary, self._room.fill(map(stream_card, streams), len(streams), 0.8))
+        rows = []
+        for call in calls:
+            record, stream = call[0].record, call[0].stream
+            if stream.call:
+                names: tuple[object, ...] = (stream.call.caller, stream.call.callee, stream.call.id)
+            else:
+                names = (stream.source, stream.destination, record["path"])
+            rows.append((record["start"], *names, f"{max(entry.record['seconds'] or 0 for entry in call):.0f}"))
+        return folded(summary, self._room.table(("Began", "From", "To", "Call or input", "Seconds"), rows, 0.8))
+
+    def inputs(self, paths: Sequence[Path]) -> str:
+        table = self._room.table(("File", "SHA-256"), [(path, checksum_or_cause(path)) for path in paths], 1.0)
+        return table if len(paths) <= _MOST_UNFOLDED_ROWS else folded(counted(len(paths), "file"), table)
+
+    def detectors(self) -> str:
+        facts = dict.fromkeys(fact for entry in self._entries for fact in entry.preset)
+        return self._room.table(("Setting", "Value"), [("keras-steg", __version__), *facts], 0.1)
 
 
 class Report:
-    def __init__(self) -> None:
-        self._entries: list[tuple[Record, str]] = []
-        self._presets: dict[tuple[str, str], None] = {}
+    """It counts every result that it is given, and lists those with one of the `verdicts`."""
+
+    def __init__(self, verdicts: Collection[str] = WORST_FIRST) -> None:
+        self._verdicts = verdicts
+        self._entries: list[Entry] = []
 
     def add(self, entry: Entry) -> None:
-        self._entries.append((entry.record, entry.timeline))
-        self._presets |= dict.fromkeys(entry.preset)
+        is_drawn = entry.verdict == "stego" or len(self._entries) < _MOST_PLAIN_CARDS
+        self._entries.append(entry if is_drawn else replace(entry, timeline=""))
 
     def write(self, path: Path, inputs: Sequence[Path]) -> None:
-        calls = defaultdict(list)  # both directions of a call stay together, under the worse one's rank
-        for number, (record, timeline) in enumerate(sorted(self._entries, key=lambda entry: _rank(entry[0]))):
-            calls[record["call"]["id"] if record["call"] else number].append((record, timeline))
-        sections = []
-        for entries in calls.values():
-            call = entries[0][0]["call"]
-            title = f"<p>{_text('Call {id}, from {from} to {to}'.format_map(call))}</p>" if call else ""
-            sections.append(f"<section>{title}{''.join(_article(*entry) for entry in entries)}</section>")
-        counts = Counter(record["verdict"] for record, _ in self._entries)
+        sections = _Sections(self._entries, self._verdicts)
+        detectors, findings, evidence = sections.detectors(), sections.findings(), sections.evidence()
         page = f"""<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>keras-steg report</title><style>{files(__package__).joinpath("report.css").read_text()}</style>
-<h1>keras-steg report</h1>
-<p>{", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])}</p>
-<p><small>Red bars speak for embedding and blue ones against it.
-A flag is evidence, not proof, and “clean” speaks only for what its reason names.</small></p>
-{"".join(sections)}
-<h2>Detectors</h2>{_table(("keras-steg", __version__), self._presets)}
-<h2>Inputs</h2>{_table(("File", "SHA-256"), ((file, _checksum(file)) for file in inputs))}
+<h1>Hidden data in calls</h1>{sections.totals()}
+<h2>Findings</h2>{findings}
+<p><small>A finding is evidence, not proof. “Clean” speaks only for the kinds of hiding that keras-steg looks for.
+A score says how much likelier the evidence is with hiding than without, as a natural logarithm.</small></p>
+<h2>Totals for each caller</h2>{sections.callers()}
+<h2>What was not analysed</h2>{sections.not_analysed()}
+{evidence}
+<h2>Clean calls</h2>{sections.clean()}
+<h2>Inputs</h2>{sections.inputs(inputs)}
+<h2>Detectors</h2>{detectors}
 </html>
 """
         write_bytes(path, page.encode())

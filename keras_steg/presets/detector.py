@@ -44,8 +44,8 @@ class Detector:
         if CONVERTED not in self.config.sha256:
             raise InputError(f"preset {folder}: {self.config.builder} is an SVM baseline, which can only be evaluated")
         self.codec = CODECS[self.config.codec]
-        self._runtime = Runtime((folder / CONVERTED).read_bytes())
-        if missing := set(self.config.outputs) - set(self._runtime.outputs):
+        self.runtime = Runtime((folder / CONVERTED).read_bytes())
+        if missing := set(self.config.outputs) - set(self.runtime.outputs):
             raise InputError(f"preset {folder}: {CONVERTED} lacks the output {min(missing)!r}")
         self.outputs = self.config.outputs
 
@@ -99,7 +99,7 @@ class Detector:
             return {name: np.zeros(0, np.float32) for name in names}
         whole_frames = windows.shape[1] // self.codec.steps_per_frame * self.codec.steps_per_frame
         batch_size = max(_STEPS_IN_A_BATCH[self.codec.step_name] // whole_frames, 1)
-        return self._runtime.run(windows[:, :whole_frames], batch_size, list(names))
+        return self.runtime.run(windows[:, :whole_frames], batch_size, list(names))
 
     def _check(self, windows: np.ndarray) -> None:
         codec, steps = self.codec, self.config.steps

@@ -25,6 +25,7 @@ class Runtime:
         size = int(runner.get_input_details()["payload"]["shape_signature"][0])
         self._fixed_batch = size if size > 0 else None  # recurrent layers only convert with one
         self.outputs = tuple(runner.get_output_details())
+        self.windows_run = 0  # for a progress bar
         self._idle.put(runner)
 
     def _borrow(self) -> Any:
@@ -38,6 +39,7 @@ class Runtime:
             runner = self._borrow()
             outputs = runner(payload=np.resize(batch, (self._fixed_batch or len(batch), *batch.shape[1:])))
             self._idle.put(runner)
+        self.windows_run += len(batch)
         return {name: values[: len(batch)] for name, values in outputs.items()}
 
     def run(self, windows: np.ndarray, batch_size: int, names: list[str]) -> dict[str, np.ndarray]:

@@ -75,7 +75,7 @@ def iter_scan(
     # Done before the first record is asked for, so that a wrong argument fails where it was written.
     reader, scanner = Reader(payload_types or {}, join), Scanner(preset)
     targets = [target for given in inputs for target in _targets(given, name, live, reader.stop)]
-    return (cast(Record, result.record()) for result in scanner.results(reader.inputs(targets)))
+    return (result.record() for result in scanner.results(reader.inputs(targets)))
 
 
 def _targets(given: Scannable, name: str | None, live: bool | None, stop: threading.Event) -> Iterator[Target]:

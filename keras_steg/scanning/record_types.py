@@ -16,6 +16,18 @@ CallRecord.__doc__ = """The SIP call that a stream belongs to.
     """
 
 
+class EndpointRecord(TypedDict):
+    """One end of a stream, inside any tunnels.
+
+    Attributes:
+        address: IPv4 or IPv6, without brackets.
+        port: From 0 to 65535.
+    """
+
+    address: str
+    port: int
+
+
 class CoverageRecord(TypedDict):
     """How much of a stream was judged, in seconds.
 
@@ -93,6 +105,11 @@ class Record(TypedDict):
         coverage: How much was analysed. None where `seconds` is.
         findings: Empty unless the verdict is `stego`.
         notes: Oddities that change no verdict.
+        source, destination: In a capture: where its packets came from, and where they went.
+        ssrc: RTP's number for the sender. None outside RTP, and where it changes from packet to packet.
+        end: In a capture: when the last packet came, as a UTC time in ISO 8601.
+        preset: The name of the model that judged the audio. None if no model did.
+        filter: In a capture: a Wireshark display filter for the stream's packets.
     """
 
     event: Literal["result", "alert"]
@@ -113,3 +130,9 @@ class Record(TypedDict):
     coverage: CoverageRecord | None
     findings: list[FindingRecord]
     notes: list[NoteRecord]
+    source: EndpointRecord | None
+    destination: EndpointRecord | None
+    ssrc: int | None
+    end: str | None
+    preset: str | None
+    filter: str | None

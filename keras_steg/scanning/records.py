@@ -1,19 +1,19 @@
 """What a scan gives for each stream."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 from keras_steg.checks import Check, Finding, ModelCheck
 from keras_steg.checks.model.analysis import Analysis
 from keras_steg.checks.spans import union
 from keras_steg.codecs import CODECS
 from keras_steg.errors import InputError, NotMediaError
-from keras_steg.formats.events import Call, Stream
+from keras_steg.formats.events import Call, Endpoint, Stream
+from keras_steg.scanning.filters import display_filter
+from keras_steg.scanning.record_types import CallRecord, CoverageRecord, EndpointRecord, FindingRecord, Record
 from keras_steg.scanning.times import utc
 from keras_steg.scanning.verdict import Coverage, Verdict
 from keras_steg.text_tables import printable
-
-Record = dict[str, Any]
 
 _PREVIEW_CHARACTERS = 60
 _READABLE_KINDS = ("text", "base64", "hex")
@@ -23,11 +23,15 @@ def _seconds(value: float) -> float:
     return round(float(value), 3)
 
 
-def _call(call: Call | None) -> dict[str, str | None] | None:
+def _call(call: Call | None) -> CallRecord | None:
     return {"id": call.id, "from": call.caller, "to": call.callee, "sender": call.sender} if call else None
 
 
-def _coverage(coverage: Coverage) -> dict[str, Any]:
+def _endpoint(endpoint: Endpoint | None) -> EndpointRecord | None:
+    return {"address": endpoint.host, "port": endpoint.port} if endpoint else None
+
+
+def _coverage(coverage: Coverage) -> CoverageRecord:
     """Rounded so that the parts still add up."""
     causes = {cause: _seconds(seconds) for cause, seconds in coverage.skipped_because.items() if _seconds(seconds)}
     skipped = _seconds(sum(causes.values()))
@@ -43,7 +47,7 @@ def _preview(finding: Finding) -> str | None:
     return printable(text[:_PREVIEW_CHARACTERS])
 
 
-def _finding(finding: Finding, stream: Stream) -> dict[str, Any]:
+def _finding(finding: Finding, stream: Stream) -> FindingRecord:
     start = end = None
     if stream.start is not None and finding.spans:
         start, end = utc(stream.start + finding.spans[0][0]), utc(stream.start + finding.spans[-1][1])
@@ -53,7 +57,7 @@ def _finding(finding: Finding, stream: Stream) -> dict[str, Any]:
         "spans": [[_seconds(first), _seconds(last)] for first, last in finding.spans],
         "start": start,
         "end": end,
-        "packets": finding.packets and list(map(int, finding.packets)),
+        "packets": list(map(int, finding.packets)) if finding.packets else None,
         "bytes": None if finding.size is None else int(finding.size),
         "rate": finding.rate,
         "detail": finding.detail,
@@ -67,7 +71,7 @@ class Result:
     stream: Stream
     verdict: Verdict
     checks: tuple[Check, ...] = ()
-    event: str = "result"  # or alert
+    event: Literal["result", "alert"] = "result"
     is_media: bool = True  # False for an input that is no capture, bitstream or audio at all
 
     @classmethod
@@ -91,11 +95,11 @@ class Result:
             "path": self.path,
             "stream": stream.name,
             "start": utc(stream.start),
-            "packets": stream.packets and list(stream.packets),
+            "packets": list(stream.packets) if stream.packets else None,
             "call": _call(stream.call),
             "codec": stream.codec,
-            "frames": codec and int(verdict.coverage.received / codec.frame_seconds + 1e-3),
-            "seconds": coverage and _seconds(coverage["analysed"] + coverage["skipped"]),
+            "frames": int(verdict.coverage.received / codec.frame_seconds + 1e-3) if codec else None,
+            "seconds": _seconds(coverage["analysed"] + coverage["skipped"]) if coverage else None,
             "verdict": verdict.verdict,
             "reason": "; ".join([*dict.fromkeys(reasons), *(note.detail for note in verdict.notes)]),
             "score": None if verdict.score is None else round(float(verdict.score), 2),
@@ -105,4 +109,10 @@ class Result:
             "coverage": coverage,
             "findings": findings,
             "notes": [{"kind": note.kind, "detail": note.detail} for note in verdict.notes],
+            "source": _endpoint(stream.source),
+            "destination": _endpoint(stream.destination),
+            "ssrc": stream.ssrc,
+            "end": utc(stream.end),
+            "preset": verdict.preset,
+            "filter": display_filter(stream),
         }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from keras_steg.checks import Finding, Outcome
 from keras_steg.formats.events import Note, Stream
 from keras_steg.scanning.account import Account
+from keras_steg.scanning.record_types import VerdictName
 from keras_steg.scanning.times import utc
 
 MAX_LOSS = 0.1
@@ -35,7 +36,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Verdict:
-    verdict: str
+    verdict: VerdictName
     reason: str
     score: float | None = None
     coverage: Coverage = field(default_factory=Coverage)
@@ -91,7 +92,7 @@ def _doubt(account: Account, coverage: Coverage, outcomes: Sequence[Outcome]) ->
     return "; ".join(doubts) or None
 
 
-def _decide(account: Account, coverage: Coverage, outcomes: Sequence[Outcome]) -> tuple[str, str]:
+def _decide(account: Account, coverage: Coverage, outcomes: Sequence[Outcome]) -> tuple[VerdictName, str]:
     """The verdict of a stream without findings, and its reason."""
     sought = [check.looks_for for check in account.checks if check.looks_for]
     if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
@@ -117,6 +118,7 @@ def judge(account: Account, outcomes: Sequence[Outcome]) -> Verdict:
     notes = dict(account.notes)
     for note in (note for outcome in outcomes for note in outcome.notes):
         notes.setdefault(note.kind, note)
+    verdict: VerdictName
     score: float | None
     if findings:
         verdict, reason = "stego", "; ".join(_finding_in_words(finding, account.stream) for finding in findings)

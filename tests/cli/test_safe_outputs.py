@@ -102,7 +102,8 @@ def test_sigterm_saves_what_is_flagged_and_nothing_else(tmp_path, frames, stego_
         assert json.loads(process.stdout.readline())["event"] == "alert"
         process.send_signal(signal.SIGTERM)
         assert [record["verdict"] for record in records(process.stdout.read())] == ["clean", "stego"]
-    (saved,) = tmp_path.iterdir()
+    assert sorted(file.suffix for file in tmp_path.iterdir() if file.suffix != ".wav") == [".g729", ".json", ".pcap"]
+    (saved,) = tmp_path.glob("*.g729")
     assert process.returncode == 3 and saved.read_bytes() == stego_frames[:500].tobytes()
 
 

@@ -22,7 +22,7 @@ from keras_steg.presets.config import SHIPPED, read_config, sha256
 CAPTURE = SAMPLES / "calls.pcap"
 COMMAND = [Path(sys.executable).with_name("keras-steg"), "scan"]
 KEYS = "event path stream start packets call codec frames seconds verdict reason score method rate spans"
-KEYS += " coverage findings notes"
+KEYS += " coverage findings notes source destination ssrc end preset filter"
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_rotated_files_are_one_capture(cli, write, frames):
 def test_a_finding_can_be_saved_and_extracted(cli, tmp_path):
     for _ in range(2):
         cli("scan", CAPTURE, "--save", tmp_path / "flagged")
-    first, second = sorted((tmp_path / "flagged").iterdir())
+    first, second = sorted((tmp_path / "flagged").glob("*.g729"))
     assert "0x0000729b" in first.name and first.read_bytes() == second.read_bytes()
     assert cli("extract", first, tmp_path / "out", "--method", "qim", "--rate", 0.4, "--key", 9)[0] == 0
     assert (tmp_path / "out").read_bytes() == b"The parcel arrives on Tuesday.\n"

@@ -43,6 +43,7 @@ class Scorer:
         thresholds = detector.config.thresholds
         self.silence_discounts = thresholds.silence_discounts if thresholds else {}
         self.ignores_robbed_bits = bool(thresholds and thresholds.ignores_robbed_bits)
+        self.windows_submitted = self._windows_collected = 0
         self._remote = predict
         self._waiting: _Group = []
         self._running: list[tuple[_Group, Future[_Scored]]] = []
@@ -52,7 +53,13 @@ class Scorer:
     def busy(self) -> bool:
         return bool(self._waiting or self._running)
 
+    @property
+    def windows_scored(self) -> int:
+        """About how many, for a progress bar. A local model counts them one small batch at a time."""
+        return self._windows_collected if self._remote else self.detector.runtime.windows_run
+
     def submit(self, analysis: Analysis, window: Window) -> None:
+        self.windows_submitted += 1
         self._waiting.append((analysis, window))
         if len(self._waiting) >= _WINDOWS_AT_A_TIME:
             self._hand_over()
@@ -72,6 +79,7 @@ class Scorer:
             windows = [window for _, window in group]
             self._running.append((group, self._background.submit(self._score, windows, whole_frames, remote)))
         for group, scored in earlier:
+            self._windows_collected += len(group)
             try:
                 results = scored.result()
             except ScoringError as error:

@@ -1,6 +1,7 @@
 """Ties one RTP stream to its call, and notices when its ports have passed to another."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from keras_steg.formats.captures.sequencing import Numbering, sequence_distance
 from keras_steg.formats.captures.sip.dialogs import Announcement, Dialog, Moment
 from keras_steg.formats.captures.sip.matching import Route, fit
 from keras_steg.formats.captures.sip.signalling import Signalling
-from keras_steg.formats.events import Call, Encryption
+from keras_steg.formats.events import Call, Encryption, Side
 
 _PAUSE_SECONDS = 1.0
 _SEQUENCE_LEAP = 100
@@ -84,7 +85,7 @@ class Attribution:
         if not (dialog := self.dialog):
             return None
         sender = fit(dialog, self.route).sender if dialog.began else None
-        return Call(dialog.call_id, dialog.caller.name, dialog.callee.name, sender)
+        return Call(dialog.call_id, dialog.caller.name, dialog.callee.name, cast(Side | None, sender))
 
     @property
     def encryption(self) -> Encryption:

@@ -1,0 +1,79 @@
+"""Puts together the reader, the scanner, the progress bar and the saving that `scan`'s options ask for."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from keras_steg.cli.cluster import scan_on_cluster
+from keras_steg.cli.progress import ScanProgress
+from keras_steg.formats.captures.capture import Batch
+from keras_steg.outputs.calls import RunningCalls
+from keras_steg.outputs.entries import Entry
+from keras_steg.scanning.inputs import STANDARD_INPUT, Input, Reader, file_size
+from keras_steg.scanning.scanner import Scanner
+from keras_steg.serving.client import Server
+
+_LONG_SCAN_BYTES, _LONG_SCAN_FILES = 2_000_000, 100
+
+
+class ScanRun:
+    """`files` are the regular files among the paths. The `stack` cleans up."""
+
+    def __init__(
+        self, args: argparse.Namespace, paths: list[str | OSError], stop: threading.Event, stack: ExitStack
+    ) -> None:
+        self._args, self._paths = args, paths
+        sizes = {Path(str(path)): size for path in paths if (size := file_size(path)) is not None}
+        self.files, self.running = list(sizes), RunningCalls()
+        self.reader = Reader(dict(args.payload_type), args.join, stop=stop)
+        new_scanner = partial(Scanner, args.preset, Server(args.server, args.timeout).scoring if args.server else None)
+        self._saver = None
+        if args.save:
+            from keras_steg.outputs.saving.saver import Saver
+
+            saver = Saver(args.save, self.reader, self.files, self.running, partial(new_scanner, recovering=True))
+            self._saver = stack.enter_context(saver)
+        self._scanner = new_scanner(on_audio=self._saver.take_audio if self._saver else None)
+
+        total = sum(sizes.values())
+        is_long = STANDARD_INPUT not in paths and (total > _LONG_SCAN_BYTES or len(sizes) > _LONG_SCAN_FILES)
+        self._bar, self._progress = stack.enter_context(ExitStack()), None
+        if is_long and sys.stderr.isatty():
+            self._progress = ScanProgress(total, self._scanner.scorers)
+            self._bar.enter_context(self._progress.shown())
+            self.reader.progress = self._progress.take_bytes
+        self._followers = [follower for follower in (self._progress, self._saver) if follower]
+        self.reader.tap = self._tap if self._followers else None
+
+    def _tap(self, batch: Batch) -> None:
+        for follower in self._followers:
+            follower.take_batch(batch)
+
+    def _inputs(self) -> Iterator[Input]:
+        for source in self.reader.inputs(self._paths):
+            if source.live or self._saver:
+                source = self.running.watch(source)
+            for follower in self._followers:
+                source = follower.watch(source)
+            yield source
+
+    def entries(self) -> Iterator[Entry]:
+        args, saver, for_report = self._args, self._saver, bool(self._args.report)
+        if args.scheduler:
+            yield from scan_on_cluster(args.scheduler, self._paths, args.preset or [], self.reader, for_report)
+            return
+        for result in self._scanner.results(self._inputs()):
+            self.running.settle(result)
+            yield Entry.of(saver.settle(result) if saver else result, for_report)
+
+    def finish(self) -> list[str]:
+        """Ends the progress bar, writes the manifest, and returns remarks for people."""
+        self._bar.close()
+        if not self._saver:
+            return []
+        self._saver.write_manifest()
+        return self._saver.remarks()

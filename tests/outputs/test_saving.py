@@ -1,0 +1,283 @@
+"""`scan --save` writes each flagged call whole, as it was captured, and nothing of any other."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from hashlib import sha256
+from itertools import accumulate
+from pathlib import Path
+
+import hiding
+import numpy as np
+import pytest
+import soundfile
+from build_captures import START, pcap, pcap_records, pcapng, udp
+from build_dialogs import Dialog
+from build_tunnels import LAYERS, fragments, tcp
+from conftest import SAMPLES, records
+
+from keras_steg.codecs import PCMU, g711
+from keras_steg.codecs.g729 import ffmpeg
+from keras_steg.formats import sources
+from keras_steg.outputs.saving import spool
+from keras_steg.outputs.saving.waiting import KEPT_SECONDS
+from keras_steg.scanning import scanner
+
+SCAN = [Path(sys.executable).with_name("keras-steg"), "scan"]
+RAW_IP = 101
+ALICE, BOB = ("192.0.2.1", 20000), ("192.0.2.2", 30000)
+MESSAGE = b"Leave the drawings in locker 19 at the station. The money will be there on Monday."
+
+
+def dialog(name, **changes):
+    return Dialog(
+        **{"call_id": name, "caller": name, "callee": "desk", "caller_media": ALICE, "callee_media": BOB} | changes
+    )
+
+
+def talk(call, payload, hides=False):
+    """The RTP packets of both sides. The callee may hide the message."""
+
+    def padding(number):
+        return {"padding": MESSAGE[2 * number : 2 * number + 2]} if hides else {}
+
+    return call.rtp(0, payload), call.rtp(1, payload, padding)
+
+
+@pytest.fixture
+def short(sent):
+    return sent[:200]
+
+
+@pytest.fixture
+def calls(short):
+    """A guilty call's packets, and a capture's in which an innocent one runs beside it."""
+    guilty, other = dialog("guilty"), dialog("other", caller_media=(ALICE[0], 20002), callee_media=(BOB[0], 30002))
+    own = guilty.over_udp(START, *talk(guilty, short, hides=True))
+    return own, sorted(own + other.over_udp(START + 0.5, *talk(other, short)))
+
+
+@pytest.fixture
+def save(cli, write, tmp_path):
+    """Scans a capture, and returns the saved one."""
+
+    def run(capture, *options, name="in.pcap", status=0):
+        assert cli("scan", write(name, capture), "--save", tmp_path / "saved", *options)[0] == status
+        (saved,) = (tmp_path / "saved").glob("*.pcap*")
+        return saved.read_bytes()
+
+    return run
+
+
+def manifest_of(folder):
+    return json.loads((folder / "manifest.json").read_text())
+
+
+def test_capture_sound_message_and_manifest(save, tmp_path, speech):
+    call, codes = dialog("c", codec="pcmu"), g711.encode(speech[:32_000], "pcmu").reshape(2, -1)
+    capture = pcap(call.over_udp(START, call.rtp(0, codes[0]), talk(call, codes[1], hides=True)[1]), RAW_IP)
+    assert save(capture) == capture
+
+    folder = tmp_path / "saved"
+    samples, rate = soundfile.read(folder / "in_c.wav", dtype="int16")
+    assert rate == 8000 and (samples[:-40, 0] == PCMU.decode(codes[0])).all()
+    assert (samples[40:, 1] == PCMU.decode(codes[1])).all()  # the callee began 5 ms later
+    assert (folder / "in_c-recovered/01.txt").read_bytes() == MESSAGE
+
+    manifest = manifest_of(folder)
+    (listed,) = manifest["calls"]
+    on_disk = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+    del on_disk["manifest.json"]
+    hashes = {name: sha256(file.read_bytes()).hexdigest() for name, file in on_disk.items()}
+    assert {file["file"]: file["sha256"] for file in listed["files"]} == hashes and len(hashes) == 5
+    assert manifest["inputs"] == [{"path": str(tmp_path / "in.pcap"), "sha256": sha256(capture).hexdigest()}]
+    assert [record["verdict"] for record in listed["records"]][1:] == ["stego"] and not listed["missing"]
+
+
+@pytest.mark.parametrize("form", [{}, {"order": ">", "nano": True}, {"snaplen": 420}], ids=str)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_every_record_is_as_it_was_stored(save, calls, monkeypatch, form, pack):
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 3001)
+    own, everything = calls
+    assert save(pack(pcap(everything, RAW_IP, **form))) == pcap(own, RAW_IP, **form)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_pcapng_keeps_its_interfaces_and_sections(save, calls, order):
+    def two_sections(packets):
+        early, late = [one for one in packets if one[0] < START + 1], [one for one in packets if one[0] >= START + 1]
+        signalling = [(time, LAYERS["vlan"][1](data)) for time, data in early if b"SIP/2.0" in data]
+        media = [(time, data) for time, data in early if b"SIP/2.0" not in data]
+        return pcapng([(1, signalling), (RAW_IP, media)], order) + pcapng([(RAW_IP, late)])
+
+    own, everything = calls
+    assert save(two_sections(everything)) == two_sections(own)
+
+
+@pytest.mark.parametrize("layer", ["vxlan", "erspan-2", "hep"])
+def test_tunnels_stay_on(save, calls, layer):
+    own, everything = ([(time, LAYERS[layer][1](data)) for time, data in packets] for packets in calls)
+    assert save(pcap(everything)) == pcap(own)
+
+
+@pytest.mark.parametrize(
+    ("gap", "ssrcs"), [(2.5, None), (2.5, (1, 2)), (300, (1, 2))], ids=["new SSRCs", "same SSRCs", "much later"]
+)
+def test_calls_that_reuse_the_ports(save, short, gap, ssrcs):
+    calls = []
+    for number, name in enumerate(["before", "guilty", "after"]):
+        call, start = dialog(name, ssrcs=ssrcs), START + gap * number
+        report = udp(b"\x80\xc8\0\6" + call.ssrc(0).to_bytes(4) + bytes(20), (ALICE[0], 20001), (BOB[0], 30001))
+        extras = [(start + 1, report), (start + 2.02, report)]
+        calls.append(sorted(call.over_udp(start, *talk(call, short, name == "guilty")) + extras))
+    assert save(pcap(sorted(packet for call in calls for packet in call), RAW_IP)) == pcap(calls[1], RAW_IP)
+
+
+def test_calls_at_one_time_on_one_pair_of_ports(save, short):
+    guilty, other = dialog("guilty"), dialog("other")
+    own = guilty.over_udp(START + 1, *talk(guilty, short, hides=True))
+    assert save(pcap(sorted(own + other.over_udp(START, *talk(other, short))), RAW_IP)) == pcap(own, RAW_IP)
+
+
+def test_without_sip_the_way_back_is_found_by_its_ports(save, short):
+    def media(name, start):
+        call = dialog(name)
+        sides = talk(call, short, name == "guilty")
+        return sorted(packet for side, own in enumerate(sides) for packet in call.media(side, start, own))
+
+    own = media("guilty", START + 10)
+    assert save(pcap(media("before", START) + own + media("after", START + 20), RAW_IP)) == pcap(own, RAW_IP)
+
+
+def test_fragments_and_a_mirrors_second_copies(save, calls, monkeypatch):
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 1000)
+
+    def cut(packets):
+        pieces = [
+            (time, piece)
+            for time, data in packets
+            for piece in (fragments(data, 96, hash((time, len(data))) % 2**16)[::-1] if len(data) > 120 else [data] * 2)
+        ]
+        return pcap(pieces, RAW_IP)
+
+    own, everything = calls
+    assert save(cut(everything)) == cut(own)
+
+
+def test_two_calls_on_one_tcp_connection(save, short):
+    guilty, other = dialog("guilty"), dialog("other", caller_media=(ALICE[0], 20002), callee_media=(BOB[0], 30002))
+    messages = sorted(
+        (time, side, text, call is guilty)
+        for call, start in ((guilty, START), (other, START + 0.01))
+        for time, side, text in call.messages(start, start + 2)
+    )
+    own, everything = [], []
+    for side in (0, 1):
+        sent = [(time, text, is_own) for time, sender, text, is_own in messages if sender == side]
+        sequences = accumulate((len(text) for _, text, _ in sent), initial=2**32 - 300)
+        for (moment, text, is_own), sequence in zip(sent, sequences, strict=False):
+            for at in range(0, len(text), 100):  # so that most segments don't hold the Call-ID
+                segment = moment + at / 1e6, tcp(text[at : at + 100], sequence + at, *guilty.sip_route(side))
+                everything.append(segment)
+                own += [segment] * is_own
+    for side in (0, 1):
+        own += (media := guilty.media(side, START, talk(guilty, short, hides=True)[side]))
+        everything += media + other.media(side, START, talk(other, short)[side])
+    assert save(pcap(sorted(everything), RAW_IP)) == pcap(sorted(own), RAW_IP)
+
+
+def test_a_call_across_rotated_files(cli, write, tmp_path, calls):
+    own, everything = calls
+    pieces = [write(f"{at}.pcap", pcap(everything[at : at + 150], RAW_IP)) for at in range(0, len(everything), 150)]
+    cli("scan", "--join", *pieces, "--save", tmp_path / "saved")
+    assert (tmp_path / "saved/0_guilty.pcap").read_bytes() == pcap(own, RAW_IP)
+    assert len(manifest_of(tmp_path / "saved")["inputs"]) == len(pieces)
+
+
+def test_a_cut_off_capture_and_a_pipe(save, cli, tmp_path, calls):
+    own, everything = calls
+    assert save(pcap(everything, RAW_IP)[:-9], status=1) == pcap(own, RAW_IP)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[pcap(everything, RAW_IP)]).start()
+    cli("scan", pipe, "--save", tmp_path / "piped")
+    assert (tmp_path / "piped/pipe_guilty.pcap").read_bytes() == pcap(own, RAW_IP)
+
+
+def test_old_packets_are_dropped_and_those_of_a_call_on_hold_are_not(save, short, monkeypatch):
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 9000)
+    monkeypatch.setattr(scanner, "_MOST_HELD_BACK", 2)
+    sizes, add = [], spool.Spool.add
+
+    def add_and_count(self, *arguments):
+        add(self, *arguments)
+        sizes.append(self._database.execute("SELECT total(length(copies)) FROM pieces").fetchone()[0])
+
+    monkeypatch.setattr(spool.Spool, "add", add_and_count)
+    guilty, starts = dialog("guilty"), START + KEPT_SECONDS * 0.6 * np.arange(4)
+    own = [(time, udp(text, *guilty.sip_route(side))) for time, side, text in guilty.messages(START, starts[-1] + 2)]
+    for start in starts:
+        own += guilty.media(1, start, talk(guilty, short, hides=start == starts[-1])[1])
+    everything = list(own)
+    for number in range(40):
+        other = dialog(f"other{number}", caller_media=(ALICE[0], 40000 + 2 * number), callee_media=(BOB[0], 50000))
+        everything += other.over_udp(START + 7 + 600 * number, *talk(other, short))
+    capture = pcap(sorted(everything), RAW_IP)
+    assert save(capture, "--preset", "g729-fast") == pcap(sorted(own), RAW_IP)
+    assert max(sizes) < len(capture) / 2
+
+
+def test_a_live_call_is_saved_while_the_capture_goes_on(tmp_path, calls):
+    own, everything = calls
+    with subprocess.Popen([*SCAN, "--save", tmp_path, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(pcap([], RAW_IP))
+        for at in range(0, len(everything), 50):
+            process.stdin.write(pcap_records(everything[at : at + 50]))
+            process.stdin.flush()
+        deadline = time.monotonic() + 60
+        while not (tmp_path / "manifest.json").exists() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        saved = [file.read_bytes() for file in tmp_path.glob("*.pcap")]
+        process.send_signal(signal.SIGINT)
+        table = process.stdout.read().decode()
+    assert saved == [pcap(own, RAW_IP)] and not list(tmp_path.glob(".*"))
+    assert "2 calls: " in table and table.count("the same call") == 2
+
+
+def test_nothing_is_replaced_and_no_name_leaves_the_folder(cli, write, tmp_path, short):
+    call = dialog("x", call_id="../../.x\x1b")
+    path = write("in.pcap", pcap(call.over_udp(START, *talk(call, short, hides=True)), RAW_IP))
+    (folder := tmp_path / "saved").mkdir()
+    (folder / "manifest.json").write_text("mine")
+    (folder / "in_x.pcap").symlink_to(tmp_path / "nowhere")
+    for _ in range(2):
+        assert cli("scan", path, "--save", folder)[0] == 0
+    assert (folder / "manifest.json").read_text() == "mine" and {*tmp_path.iterdir()} == {path, folder}
+    assert {"in_x-2.pcap", "in_x-3.pcap", "in_x-3-recovered", "manifest-2.json", "manifest-3.json"} < {
+        file.name for file in folder.iterdir()
+    }
+
+
+def test_the_manifest_says_what_is_missing(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(ffmpeg, "available", lambda: False)
+    status, table, _ = cli("scan", SAMPLES / "calls.pcap", "--save", tmp_path)
+    (call,) = manifest_of(tmp_path)["calls"]
+    assert "ffmpeg" in call["missing"]["sound"] and "key" in call["missing"]["recovered"]
+    assert status == 0 and "No WAV for 1 call" in table and not list(tmp_path.glob("*.wav"))
+
+
+def test_an_audio_file(cli, write, tmp_path, speech):
+    path = write("a.wav", hiding.wav(speech[:32_000]) + MESSAGE)
+    (record,) = records(cli("scan", "--jsonl", path, "--save", tmp_path / "saved")[1])
+    assert record["method"] == "container" and (tmp_path / "saved/a-recovered/01.txt").read_bytes() == MESSAGE
+    assert (soundfile.read(tmp_path / "saved/a.wav", dtype="int16")[0] == speech[:32_000]).all()
+
+
+def test_nothing_flagged_leaves_nothing(cli, write, tmp_path, short):
+    call = dialog("c")
+    cli("scan", write("in.pcap", pcap(call.over_udp(START, *talk(call, short)), RAW_IP)), "--save", tmp_path / "saved")
+    assert not list((tmp_path / "saved").iterdir())
