@@ -245,6 +245,13 @@ def transcoded(random: Random, speech: np.ndarray) -> Sample:
     return Sample(".pcap", call(payloads, "pcma", sdp=None))
 
 
+def random_tail_for_a_while(random: Random, speech: np.ndarray) -> Sample:
+    """Only in the last third of a minute."""
+    payloads = payloads_of(random, np.resize(speech, 60 * 8000), "pcmu")
+    payloads[2000:] = [payload[:-4] + random.bytes(4) for payload in payloads[2000:]]
+    return Sample(".pcap", call(payloads, "pcmu", sdp=None))
+
+
 def random_tail(random: Random, speech: np.ndarray) -> Sample:
     payloads = [payload[:-4] + random.bytes(4) for payload in payloads_of(random, speech, "pcmu")]
     return Sample(".pcap", call(payloads, "pcmu", sdp=None))
@@ -340,6 +347,7 @@ HIDING: dict[str, Maker] = {
     "foreign: all of A-law": replaced("pcma", range(500)),
     "foreign: TranSteg, no SIP": transcoded,
     "foreign: last 4 bytes of mu-law, no SIP": random_tail,
+    "foreign: last 4 bytes of mu-law, for a while": random_tail_for_a_while,
     "header: padding": in_field("padding", 3),
     "header: padding, random": in_field("padding", 3, style=None),
     "header: extension, Russian": in_field("extension", 12, b"\xab\xcd", "russian"),

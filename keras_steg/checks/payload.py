@@ -14,7 +14,7 @@ from keras_steg.codecs import CODECS
 from keras_steg.formats.events import Arrived, Encryption, Note, Stream
 
 _FEWEST_PACKETS = 25  # in a batch, and in a stream of nothing but random payloads
-_FEWEST_FOR_COLUMNS = 100
+_FEWEST_FOR_COLUMNS, _USUAL_FOR_COLUMNS = 100, 1000  # packets that are tested together
 _LATE_SECONDS = 0.06  # after a packet that was sent later
 _SHORT_STRETCH, _FLANK = 4, 10  # packets
 # A few packets may be damaged on their way. These many, within `_REMEMBERED` packets, are not.
@@ -70,18 +70,25 @@ class Payload(PacketCheck):
         if not size or np.count_nonzero(chosen) < max(_FEWEST_PACKETS, np.count_nonzero(batch.is_audio) / 3):
             return
         packets = batch.packets if chosen.all() else batch.packets[chosen]
-        screened = packets[:: max(len(packets) // _FEWEST_FOR_COLUMNS, 1)]
-        has_columns = not codec.step_shape and len(packets) >= _FEWEST_FOR_COLUMNS
-        has_columns = has_columns and foreign.may_have_random_columns(screened.payload_bytes().reshape(-1, size))
-        if not has_columns and not has_suspects:
-            return
         payloads = packets.payload_bytes().reshape(len(packets), size)
-        if has_columns and (columns := foreign.random_columns(payloads)) is not None:
-            self._count("within", self._rows(packets.table, payloads[:, columns]))
-        elif self.looks_encrypted and randomness.is_random(payloads[:: len(payloads) // 64 + 1].ravel()):
+        if not codec.step_shape and self._take_columns(packets.table, payloads):
+            return
+        if has_suspects and self.looks_encrypted and randomness.is_random(payloads[:: len(payloads) // 64 + 1].ravel()):
             self._count("throughout", self._rows(packets.table, payloads))
         elif has_suspects:
             self._take_suspects(packets.table, payloads.reshape(len(packets), frames, -1), late[chosen])
+
+    def _take_columns(self, table: np.ndarray, payloads: np.ndarray) -> bool:
+        """Whether fixed places of the payloads are random. Parts are tested apart, as that may last only a while."""
+        if len(table) < _FEWEST_FOR_COLUMNS:
+            return False
+        is_found, parts = False, max(round(len(table) / _USUAL_FOR_COLUMNS), 1)
+        for rows, own in zip(np.array_split(table, parts), np.array_split(payloads, parts), strict=True):
+            is_likely = foreign.may_have_random_columns(own[:: len(own) // _FEWEST_FOR_COLUMNS])
+            if is_likely and (columns := foreign.random_columns(own)) is not None:
+                self._count("within", self._rows(rows, own[:, columns]))
+                is_found = True
+        return is_found
 
     def _rows(self, table: np.ndarray, payloads: np.ndarray) -> Rows:
         return self.rows(table, payloads.ravel(), np.full(len(table), payloads[0].size))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from keras_steg.checks.check import Finding, Reading
-from keras_steg.checks.content.trail import RECOVERED_BYTES, Rows, add_span
+from keras_steg.checks.content.trail import RECOVERED_BYTES, Rows, Spans, with_span
+from keras_steg.checks.spans import NEAR_SECONDS
 
 KIND = "random bytes"
 
@@ -18,7 +19,7 @@ class RandomData:
     recovering: bool
     count: int = 0  # of packets
     size: int = 0
-    spans: list[tuple[float, float]] = field(default_factory=list)
+    spans: Spans = ()
     packets: tuple[int, int] | None = None
     pieces: list[bytes] = field(default_factory=list)
 
@@ -27,8 +28,8 @@ class RandomData:
             self.pieces.append(rows.data.tobytes())
         self.count += len(rows.sizes)
         self.size += len(rows.data)
-        for part in np.split(rows.seconds, np.flatnonzero(np.diff(rows.seconds) > 2) + 1):
-            add_span(self.spans, float(part.min()), float(part.max()) + 0.02)
+        for part in np.split(rows.seconds, np.flatnonzero(np.diff(rows.seconds) > NEAR_SECONDS) + 1):
+            self.spans = with_span(self.spans, float(part.min()), float(part.max()) + 0.02)
         numbers = [*(self.packets or ()), int(rows.numbers.min()), int(rows.numbers.max())]
         self.packets = (min(numbers), max(numbers))
 
@@ -37,4 +38,4 @@ class RandomData:
         readings = (Reading(b"".join(self.pieces), KIND, where),) if self.pieces else ()
         score = round(min(math.log(2) * self.size, 1000.0), 2)
         detail = f"random bytes in {where}, {why}"
-        return Finding(method, score, tuple(self.spans), detail, self.packets, self.size, None, readings)
+        return Finding(method, score, self.spans, detail, self.packets, self.size, None, readings)

@@ -68,8 +68,8 @@ class Rule(NamedTuple):
         if self.stride == BY_PACKET and (size := carrier.common_size):
             if not -size <= self.offset <= size - self.width:
                 return carrier.data[:0]
-            first = self.offset % size
-            return carrier.data.reshape(-1, size)[:, first : first + self.width].ravel()
+            columns = carrier.data.reshape(-1, size)[:, self.offset % size :][:, : self.width]
+            return columns.view(f"V{self.width}").ravel().view(np.uint8)  # copies each group at once, not by bytes
         return carrier.data.take(self.group_starts(carrier)[:, None] + np.arange(self.width)).ravel()
 
     def lane(self, picked: np.ndarray) -> np.ndarray:

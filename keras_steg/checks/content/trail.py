@@ -11,11 +11,13 @@ from keras_steg.checks.check import Finding, Reading
 from keras_steg.checks.content import ip_packets
 from keras_steg.checks.content.rules import Carrier, Rule
 from keras_steg.checks.content.search import TEXT_KINDS, Hit, Plan, Way, search
+from keras_steg.checks.spans import NEAR_SECONDS, union
 
 RECOVERED_BYTES = 2**24  # of a carrier that are read in one piece for `recover`, and of what is kept of a message
 _PREVIEW_BYTES = 1024
 _MOST_MESSAGES, _MOST_SPANS = 16, 16
-_JOINED_GAP_SECONDS = 2.0
+
+Spans = tuple[tuple[float, float], ...]
 
 
 class Window(NamedTuple):
@@ -36,13 +38,10 @@ class Rows(NamedTuple):
     numbers: np.ndarray  # of the packets; 0 in a file
 
 
-def add_span(spans: list[tuple[float, float]], start: float, end: float) -> None:
-    """Adds a stretch to those before it. Near ones are joined, and so are all after the first few."""
-    start, end = round(max(min(start, end), 0.0), 2), round(max(start, end, 0.0), 2)
-    if spans and (start <= spans[-1][1] + _JOINED_GAP_SECONDS or len(spans) == _MOST_SPANS):
-        spans[-1] = (min(spans[-1][0], start), max(spans[-1][1], end))
-    else:
-        spans.append((start, end))
+def with_span(spans: Spans, start: float, end: float) -> Spans:
+    """The stretches and one more, in seconds. A capture's clock may run backwards, so its ends come in any order."""
+    new = sorted(round(max(seconds, 0.0), 2) for seconds in (start, end))
+    return tuple((first, last) for first, last in union([*spans, new], NEAR_SECONDS, _MOST_SPANS))
 
 
 @dataclass
@@ -57,7 +56,7 @@ class _Message:
     last_position: int = -1
     count: int = 0
     pieces: list[bytes] = field(default_factory=list)
-    spans: list[tuple[float, float]] = field(default_factory=list)
+    spans: Spans = ()
     packets: tuple[int, int] | None = None
 
     def name(self) -> str:
@@ -152,7 +151,7 @@ class Trail:
         message.exact = hit.exact
         message.last_position = int(hit.positions[0 if hit.kind == ip_packets.KIND else -1])
         first, last = ends.searchsorted(hit.positions[[seen, -1]] - self._origin, "right").clip(max=len(ends) - 1)
-        add_span(message.spans, float(rows.seconds[first]), float(rows.seconds[last]) + 0.02)
+        message.spans = with_span(message.spans, float(rows.seconds[first]), float(rows.seconds[last]) + 0.02)
         if self._by_packet:
             numbers = [*(message.packets or ()), *rows.numbers[[first, last]].tolist()]
             message.packets = (min(numbers), max(numbers))
@@ -169,7 +168,7 @@ class Trail:
             score = round(math.log(2) * sum(message.bits for message in messages), 2)
             readings = tuple(message.reading(where) for message in messages)
             detail = f"{names} in {places}"
-            found.append(Finding(method, score, tuple(chief.spans), detail, chief.packets, chief.size, None, readings))
+            found.append(Finding(method, score, chief.spans, detail, chief.packets, chief.size, None, readings))
         return found
 
 

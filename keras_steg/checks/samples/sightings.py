@@ -3,28 +3,22 @@
 import numpy as np
 
 from keras_steg.checks.check import Finding
+from keras_steg.checks.spans import NEAR_SECONDS, union
 
-_JOINED_GAP_SECONDS = 2.0
 _MOST_SPANS = 64
 
 
 class Sightings:
     def __init__(self, sample_rate: int) -> None:
         self._sample_rate = sample_rate
-        self._spans: list[tuple[float, float]] = []
+        self._spans: list[list[float]] = []
         self._packets: list[int] = []
         self._score = self._bits = 0.0
 
     def add(self, steps: np.ndarray, packets: np.ndarray, score: float, bits: float) -> None:
         """`steps` and `packets` place a stretch's first and last sample, as `Chunk.locate` gives them."""
-        spans = sorted([*self._spans, (int(steps[0]) / self._sample_rate, int(steps[-1] + 1) / self._sample_rate)])
-        self._spans = spans[:1]
-        for start, end in spans[1:]:
-            last_start, last_end = self._spans[-1]
-            if start - last_end <= _JOINED_GAP_SECONDS or len(self._spans) == _MOST_SPANS:
-                self._spans[-1] = last_start, max(last_end, end)
-            else:
-                self._spans.append((start, end))
+        span = int(steps[0]) / self._sample_rate, int(steps[-1] + 1) / self._sample_rate
+        self._spans = union([*self._spans, span], NEAR_SECONDS, _MOST_SPANS)
         if numbers := [number for number in (*self._packets, *packets.tolist()) if number]:
             self._packets = [min(numbers), max(numbers)]
         self._score, self._bits = self._score + score, self._bits + bits

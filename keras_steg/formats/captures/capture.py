@@ -19,12 +19,12 @@ MAX_OPEN_STREAMS = 50_000
 IDLE_SECONDS = {"file": 120.0, "live": 30.0}
 _WAIT_SECONDS = {"file": 15.0, "live": 5.0}  # for a packet that is overdue
 _HUNG_UP_IDLE_SECONDS = 1.0
-_PACKETS_AT_A_TIME = 1000  # of one flow
+_PACKETS_AT_A_TIME = 2000  # of one flow
 _LIVE_SECONDS_AT_A_TIME = 0.5
 # Live packets are gathered for this long by the wall clock, and then all flows are attended to. So a capture that
 # comes faster than it was made is read in batches as large as a file's.
 _LIVE_ROUND_SECONDS = 0.25
-_MOST_GATHERED = 200_000  # packets of all flows
+_MOST_GATHERED = 400_000  # packets of all flows
 _MOST_FLOWS = 100_000  # most of them are a few datagrams that are no media
 
 
