@@ -38,6 +38,14 @@ class _Mark(NamedTuple):
     timestamp: int
     time: float
 
+    @classmethod
+    def of(cls, table: np.ndarray, row: int) -> "_Mark":
+        return cls(*(table[name][row].item() for name in ("index", "sequence", "timestamp", "time")))
+
+
+def _sequence_steps(table: np.ndarray, before: _Mark) -> np.ndarray:
+    return sequence_distance(table["sequence"], np.append(before.sequence, table["sequence"][:-1]))
+
 
 def _fingerprints(packets: RtpPackets) -> np.ndarray:
     """The same for a packet and its duplicate, even if a relay changed its marker, its extension or its padding."""
@@ -96,37 +104,44 @@ class Sequencer:
 
     def _indexed(self, packets: RtpPackets) -> RtpPackets:
         """Without duplicates."""
-        table, fingerprints = packets.table, _fingerprints(packets)
-
-        def mark(row: int) -> _Mark:
-            return _Mark(*table[["index", "sequence", "timestamp", "time"]][row].item())
-
         if self._highest is None:
-            self._first = mark(0)._replace(place=0)
+            self._first = _Mark.of(packets.table, 0)._replace(place=0)
             self._highest = self._first._replace(place=-1, sequence=self._first.sequence - 1)
-        steps = sequence_distance(table["sequence"], np.append(self._highest.sequence, table["sequence"][:-1]))
-        if ((steps > 0) & (steps <= MAX_DROPOUT)).all():  # as nearly always
-            table["index"] = self._highest.place + steps.cumsum()
-            self._highest = mark(-1)
-        else:
-            kept = self._index_one_by_one(table, fingerprints)
+        fingerprints, highest = _fingerprints(packets), self._highest
+        steps = _sequence_steps(packets.table, highest)
+        is_regular = ((steps > 0) & (steps <= MAX_DROPOUT)).all()  # as nearly always
+        if not is_regular:
+            known = self._recent[1]
+            firsts = np.unique(np.append(known, fingerprints), return_index=True)[1] - len(known)
+            kept = np.sort(firsts[firsts >= 0])
+            if not len(kept):
+                return NO_PACKETS
             packets, fingerprints = packets[kept], fingerprints[kept]
-        self._recent = np.hstack([self._recent, [packets.table["index"], fingerprints]])[:, -_REMEMBERED:]
+            steps = _sequence_steps(packets.table, highest)
+
+        table = packets.table
+        table["index"] = indexes = highest.place + steps.cumsum()
+        if not (is_regular or self._are_only_shuffled(indexes)):
+            self._index_one_by_one(table)
+        elif indexes.max() > highest.place:
+            self._highest = _Mark.of(table, int(indexes.argmax()))
+        self._recent = np.hstack([self._recent, [table["index"], fingerprints]])[:, -_REMEMBERED:]
         return packets
 
-    def _index_one_by_one(self, table: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
-        """Fills in the indexes, and returns the rows that are no duplicates."""
-        taken, seen = (set(column) for column in self._recent.tolist())
-        kept, indexes = [], []
-        columns = (table[name].tolist() for name in ("sequence", "timestamp", "time"))
-        for row, (fingerprint, *packet) in enumerate(zip(fingerprints.tolist(), *columns, strict=True)):
-            if fingerprint not in seen:
-                seen.add(fingerprint)
-                kept.append(row)
-                indexes.append(self._next_index(taken, *packet))
-                taken.add(indexes[-1])
-        table["index"][kept] = indexes
-        return np.array(kept, int)
+    def _are_only_shuffled(self, indexes: np.ndarray) -> bool:
+        """Whether each either moves on or fills a hole, so that the numbering neither stands still nor starts over."""
+        assert self._first and self._highest
+        leads = indexes - np.maximum.accumulate(np.append(self._highest.place, indexes[:-1]))
+        is_near = (leads > -_REMEMBERED) & (leads <= MAX_DROPOUT) & (leads != 0) & (indexes >= self._first.place)
+        every_index = np.sort(np.append(self._recent[0], indexes))
+        return bool(is_near.all() and np.diff(every_index).all())
+
+    def _index_one_by_one(self, table: np.ndarray) -> None:
+        taken, indexes = set(self._recent[0].tolist()), []
+        for packet in zip(*(table[name].tolist() for name in ("sequence", "timestamp", "time")), strict=True):
+            indexes.append(self._next_index(taken, *packet))
+            taken.add(indexes[-1])
+        table["index"] = indexes
 
     def _next_index(self, taken: set[int], sequence: int, timestamp: int, time: float) -> int:
         first, highest = self._first, self._highest

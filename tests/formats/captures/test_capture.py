@@ -226,6 +226,7 @@ def test_limits(sent, monkeypatch):
     with pytest.raises(InputError, match="claims 4000000000 bytes"):
         read(pcap([]) + struct.pack("<IIII", 0, 0, 4 * 10**9, 0) + bytes(99))
     monkeypatch.setattr(capture, "MAX_OPEN_STREAMS", 3)
+    monkeypatch.setattr(capture, "_PACKETS_AT_A_TIME", 100)
     with pytest.raises(InputError, match="more than 3 streams are open"):
         read(pcap(on_ethernet(packet for ssrc in range(4) for packet in packetise(sent, ssrc=ssrc))))
     one_by_one = (packet for ssrc in range(9) for packet in packetise(sent[:20], ssrc=ssrc, start=START + 200 * ssrc))

@@ -8,6 +8,7 @@ from build_captures import CALLEE, START, on_ethernet, packetise, pcap, rtp, sip
 from summaries import assert_whole, read
 
 from keras_steg.codecs import g711
+from keras_steg.formats.captures import capture
 
 RANDOM = np.random.default_rng(0)
 COUNT = np.arange(300)
@@ -98,7 +99,8 @@ def test_packets_that_come_seconds_late(frames, delay, live):
     assert "late-packets" in assert_whole(pcap(sorted(delayed)), frames, chunk=5000, live=live).notes
 
 
-def test_packets_that_come_after_the_waiting_are_skipped_and_not_lost(frames):
+def test_packets_that_come_after_the_waiting_are_skipped_and_not_lost(frames, monkeypatch):
+    monkeypatch.setattr(capture, "_PACKETS_AT_A_TIME", 1000)  # within one batch, any packet finds its place
     packets = on_ethernet(packetise(frames))
     packets[50] = (packets[50][0] + 28, packets[50][1])
     (summary,) = read(pcap(sorted(packets)), chunk=5000)
