@@ -4,6 +4,7 @@ The peers need bcg729, tshark and GNU time. Inputs are made from the speech in a
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from tempfile import TemporaryDirectory
 import build_captures as build
 import numpy as np
 
+import keras_steg
 from keras_steg import Detector
 from keras_steg.codecs import G729, PCMU, Codec, g711
 from keras_steg.codecs.g729 import bcg729
@@ -125,6 +127,8 @@ def files(speech: np.ndarray, work: Path) -> Iterator[Row]:
     peer = process(sys.executable, "-c", "import tensorflow, keras", repeats=3)
     ours = process(COMMAND, "scan", work / "short.g729", repeats=3)
     yield Row("`scan`, one file of 10 s", ours, "Importing TensorFlow and Keras", peer)
+    in_process = milliseconds(partial(keras_steg.scan, frames[:1000].tobytes(), preset=Detector("g729")))
+    yield Row("`keras_steg.scan`, the same as bytes, with the model loaded", in_process)
     for count in (10_000, 100_000):
         (folder := work / str(count)).mkdir()
         for number in range(count):
@@ -149,6 +153,21 @@ def write_calls(path: Path, codec: Codec, payload: np.ndarray, packets: int) -> 
             file.write(build.pcap_records(sorted(calls)))
 
 
+def untidy_calls(frames: np.ndarray, count: int, seconds: int, flagged: np.ndarray | None = None) -> list[build.Timed]:
+    """G.729 with an INVITE for each call, 200 calls at a time. Every 80th sends the frames `flagged`, if given."""
+    random, packets = np.random.default_rng(0), []
+    for call in range(count):
+        own = flagged if flagged is not None and call % 80 == 0 else np.roll(frames, -731 * call, 0)
+        start, source = build.START + seconds * (call // 200) + call / 1e4, (build.CALLER[0], 20000 + 2 * call)
+        invite = build.sip("INVITE sip:desk@example.com SIP/2.0", f"call-{call}", f"{100 + call % 40}", source)
+        packets.append((start - 0.1, invite))
+        sent = build.on_ethernet(build.packetise(own[: G729.steps(seconds)], start=start, ssrc=call), source)
+        is_lost, is_late = random.random((2, len(sent))) < [[0.01], [0.005]]
+        fates = zip(sent, is_lost.tolist(), is_late.tolist(), strict=True)
+        packets += [(time + 0.03 * late, data) for (time, data), lost, late in fates if not lost]
+    return sorted(packets)
+
+
 def listing(path: Path) -> Timing:
     return process("tshark", "-nr", path, "-o", "rtp.heuristic_rtp:TRUE", "-q", "-z", "rtp,streams", repeats=2)
 
@@ -161,7 +180,12 @@ def captures(speech: np.ndarray, work: Path) -> Iterator[Row]:
         for name in presets:
             ours = process(COMMAND, "scan", path, "--preset", name, repeats=2)
             yield Row(f"`scan`, `{name}`, 1 million packets in 200 calls", ours, "`tshark`, listing them", peer)
-    yield Row("`scan -`, `g729`, the same on standard input", process(COMMAND, "scan", "-", source=path))
+    ours = process(COMMAND, "scan", "-", source=path)
+    yield Row("`scan -`, `g729`, the same on standard input", ours, "`tshark`, listing them", peer)
+    path.write_bytes(build.pcapng([(1, untidy_calls(encode(audio), 200, 100))]))
+    ours = process(COMMAND, "scan", path, "--preset", "g729-fast", repeats=2)
+    work_name = "`scan`, `g729-fast`, the same as pcapng, with SIP, 1 % lost and 0.5 % overtaken"
+    yield Row(work_name, ours, "`tshark`, listing them", listing(path))
 
     frames, short_calls = encode(audio), []
     for call in range(30_000):
@@ -171,6 +195,18 @@ def captures(speech: np.ndarray, work: Path) -> Iterator[Row]:
     yield Row(
         "`scan`, 30,000 streams of 0.2 s", process(COMMAND, "scan", path), "`tshark`, listing them", listing(path)
     )
+
+
+def cases(speech: np.ndarray, work: Path) -> Iterator[Row]:
+    """What the report and the evidence add to a scan."""
+    frames, path = encode(np.resize(speech, 600 * 8000)), work / "calls.pcap"
+    flagged = embed(speech[: 10 * 8000], Scheme("qim")).payload
+    for count in (240, 2400):
+        path.write_bytes(build.pcap(untidy_calls(frames, count, 10, flagged)))
+        alone = process(COMMAND, "scan", path)
+        for option, target in (("--report", work / f"{count}.html"), ("--save", work / f"saved{count}")):
+            ours = process(COMMAND, "scan", path, option, target)
+            yield Row(f"`scan {option}`, {count} calls of 10 s, 1 in 80 flagged", ours, "`scan` alone", alone)
 
 
 def large(speech: np.ndarray, work: Path) -> Iterator[Row]:
@@ -192,6 +228,10 @@ def commands(speech: np.ndarray, work: Path) -> Iterator[Row]:
             "`embed` to a capture": ("embed", work / "speech.sln", call, *hiding),
             "`extract` from it, by the key alone": ("extract", call, work / "copy.txt", "--key", 9),
             "`decode` of it": ("decode", call, work / "call.wav"),
+            **{
+                f"`embed --method {method}`": ("embed", work / "speech.sln", work / "call.g729", "--method", method)
+                for method in ("pulse", "pulse-search", "gain")
+            },
         }
         for name, arguments in steps.items():
             yield Row(f"{name}, {minutes} min of G.729", process(COMMAND, *arguments))
@@ -215,7 +255,7 @@ def training(speech: np.ndarray, work: Path) -> Iterator[Row]:
         for number in range(60 * hours):
             np.roll(speech, -9973 * number)[: 60 * 8000].tofile(work / "speech" / f"{number}.sln")
         ours = process(COMMAND, "dataset", work / "speech", work / f"data{hours}")
-        yield Row(f"`dataset`, {hours} h of speech, a cover and four methods", ours)
+        yield Row(f"`dataset`, {hours} h of speech, a cover and the usual methods", ours)
     clips = Clips.from_dataset(work / "data10")
 
     def measure(model: keras.Model) -> Row:
@@ -245,6 +285,9 @@ def serving(speech: np.ndarray, work: Path) -> Iterator[Row]:
         yield Row(f"Served `{name}`: one window of 1 s; batches of 256", both)
 
 
+PARTS = (encoding, scoring, files, captures, cases, large, commands, training, serving)
+
+
 def print_rows(part: Callable[[np.ndarray, Path], Iterator[Row]], speech: np.ndarray) -> None:
     with TemporaryDirectory() as work:
         for row in part(speech, Path(work)):
@@ -252,11 +295,12 @@ def print_rows(part: Callable[[np.ndarray, Path], Iterator[Row]], speech: np.nda
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (encoding, scoring, files, captures, large, commands, training, serving)}
+    parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a folder of FLAC files")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
+    compileall.compile_dir(keras_steg.__path__[0], quiet=1)  # as pip does, or each command might compile all it imports
     speech = np.concatenate([read_speech(path) for path in sorted(args.speech.rglob("*.flac"))[:100]])
     print("| Work | Result | Peer | Times as fast |\n|---|---|---|---|", flush=True)
     for name in args.only:
