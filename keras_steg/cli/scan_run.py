@@ -73,7 +73,4 @@ class ScanRun:
     def finish(self) -> list[str]:
         """Ends the progress bar, writes the manifest, and returns remarks for people."""
         self._bar.close()
-        if not self._saver:
-            return []
-        self._saver.write_manifest()
-        return self._saver.remarks()
+        return self._saver.finish() if self._saver else []

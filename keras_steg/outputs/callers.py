@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from keras_steg.outputs.amounts import hidden_bytes
@@ -34,10 +36,17 @@ def _caller(call: list[Entry]) -> str:
     return f"unknown, at {stream.source.host}" if stream.source else "audio files"
 
 
+def _bytes_by_sender(call: list[Entry]) -> Counter[str | None]:
+    """A capture at a relay has each stream twice, between different hosts, and that counts once."""
+    by_hosts: dict[tuple[bytes, ...], Counter[str | None]] = defaultdict(Counter)
+    for entry in call:
+        hosts = tuple(end.address for end in (entry.stream.source, entry.stream.destination) if end)
+        by_hosts[hosts][sender_of(entry.stream)] += hidden_bytes(entry.record) or 0
+    return reduce(or_, by_hosts.values())  # the largest for each sender
+
+
 def _totals(caller: str, calls: list[list[Entry]]) -> CallerTotals:
-    verdicts, sizes = Counter(map(verdict_of, calls)), Counter[str | None]()
-    for entry in (entry for call in calls for entry in call):
-        sizes[sender_of(entry.stream)] += hidden_bytes(entry.record) or 0
+    verdicts, sizes = Counter(map(verdict_of, calls)), sum(map(_bytes_by_sender, calls), Counter[str | None]())
     flagged, clean = verdicts["stego"], verdicts["clean"]
     not_analysed = len(calls) - flagged - clean
     return CallerTotals(caller, len(calls), flagged, not_analysed, clean, sizes["caller"], sizes["callee"], sizes[None])

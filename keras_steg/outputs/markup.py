@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from keras_steg.text_tables import printable
 
+Row = Sequence[object]  # of a table; None is an empty cell
+
 
 class Markup(str):
     """HTML of our own, which `text` leaves as it is."""
@@ -43,7 +45,7 @@ class Room:
         rest = f"<p>{count - len(kept)} more don't fit on this page. <code>scan --jsonl</code> lists every stream.</p>"
         return opening + "".join(kept) + closing + rest * (len(kept) < count)
 
-    def table(self, head: Sequence[str], rows: Sequence[Sequence[object]], share: float) -> str:
+    def table(self, head: Sequence[str], rows: Sequence[Row], share: float) -> str:
         """On a narrow screen each row becomes a block, and the style sheet takes its labels from `--label-N`."""
         labels = ";".join(f"--label-{column}:'{name}'" for column, name in enumerate(head, 1))
         opening = f'<table style="{labels}"><thead><tr>{"".join(f"<th>{name}" for name in head)}<tbody>'

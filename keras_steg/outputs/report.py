@@ -13,7 +13,7 @@ from keras_steg.outputs.calls import WORST_FIRST, Totals, gather_calls, picked, 
 from keras_steg.outputs.cards import finding_card, stream_card
 from keras_steg.outputs.checksums import checksum_or_cause
 from keras_steg.outputs.entries import Entry
-from keras_steg.outputs.markup import Markup, Room, folded, mark, text
+from keras_steg.outputs.markup import Markup, Room, Row, folded, mark, text
 from keras_steg.outputs.wording import Brief, counted, totals_in_words
 
 MOST_BYTES = 4_900_000  # of the lists; the rest of the page is a few thousand
@@ -28,6 +28,9 @@ _LEGEND = (
     '<p class="legend"><span class="span">where the finding lies</span><span class="for">the model sees hiding</span>'
     '<span class="against">it sees none</span><span class="analysed">analysed</span>'
     '<span class="unanalysed">not analysed, lost or not sent</span></p>'
+    "<p><small>A score says how much likelier the evidence is with hiding than without, as a natural logarithm: "
+    "10 means 22,000 times. The bars show only what a trained model makes of the audio, so they stay blue where "
+    "another check found data in the headers, or in a very short stretch.</small></p>"
 )
 
 
@@ -59,9 +62,9 @@ class _Sections:
             return f"<p>{counted(flagged, 'flagged stream')}, not listed.</p>" if flagged else "<p>None.</p>"
         rows = []
         for rank, brief in enumerate(map(Brief.of, self._flagged), 1):
-            when = Markup("<br>to ".join(f"<time>{text(part)}</time>" for part in brief.when.split(" to ")))
-            rows.append((rank, brief.sender, brief.receiver, when, brief.method, brief.amount, brief.preview))
-        return self._room.table(("No.", "From", "To", "When", "Method", "How much", "It begins"), rows, 0.4)
+            when = Markup(" to<br>".join(f"<time>{text(part)}</time>" for part in brief.when.split(" to ")))
+            rows.append((rank, brief.sender, brief.receiver, when, brief.method, brief.amount))
+        return self._room.table(("No.", "From", "To", "When", "Method", "How much"), rows, 0.4)
 
     def evidence(self) -> str:
         if not self._flagged:
@@ -77,15 +80,16 @@ class _Sections:
         columns = len(head) if has_others else len(head) - 1
         unfolded = max(sum(row.flagged > 0 for row in rows), _MOST_UNFOLDED_ROWS)
 
-        def table(part: slice, share: float) -> str:
-            return self._room.table(head[:columns], [row[:columns] for row in rows[part]], share)
-
-        page = table(slice(unfolded), 0.2)
-        page += "<p><small>Bytes are estimates of the hidden data that left the caller or reached the caller."
+        shown = [row[:columns] for row in rows]
+        page = "<p><small>Bytes are estimates of the hidden data that left the caller or reached the caller."
         page += " Other bytes were sent by a side that isn't known." * has_others + "</small></p>"
-        if len(rows) > unfolded:
-            page += folded(f"{len(rows) - unfolded} more callers, without findings", table(slice(unfolded, None), 0.2))
-        return page
+        return page + self._partly_folded(head[:columns], shown, unfolded, "more callers, without findings", 0.2)
+
+    def _partly_folded(self, head: Sequence[str], rows: Sequence[Row], unfolded: int, rest: str, share: float) -> str:
+        table = self._room.table(head, rows[:unfolded], share)
+        if len(rows) <= unfolded:
+            return table
+        return table + folded(f"{len(rows) - unfolded} {rest}", self._room.table(head, rows[unfolded:], share))
 
     def _coverage(self) -> str:
         coverages = [entry.record["coverage"] for entry in self._entries if entry.record["coverage"]]
@@ -116,9 +120,11 @@ class _Sections:
         for entry in listed:
             record, call = entry.record, entry.stream.call
             who = f"{call.caller} to {call.callee}, call {call.id}" if call else record["path"]
-            rows.append((entry.verdict, record["start"], who, record["stream"], record["reason"]))
-        table = self._room.table(("Verdict", "Began", "Call or input", "Stream", "Why"), rows, 0.4)
-        return page + (table if len(rows) <= _MOST_UNFOLDED_ROWS else folded(f"All {len(rows)}, with reasons", table))
+            where = Markup(f"{text(who)}<br><small>{text(record['stream'] or '')}</small>")
+            began = record["start"] and Markup(f"<time>{record['start']}</time>")
+            rows.append((mark(entry.verdict), began, where, record["reason"]))
+        head = ("Verdict", "Began", "Call or input", "Why")
+        return page + self._partly_folded(head, rows, _MOST_UNFOLDED_ROWS, "more", 0.4)
 
     def clean(self) -> str:
         calls = [call for call in self._calls if verdict_of(call) == "clean"]
@@ -168,8 +174,8 @@ class Report:
 <title>keras-steg report</title><style>{files(__package__).joinpath("report.css").read_text()}</style>
 <h1>Hidden data in calls</h1>{sections.totals()}
 <h2>Findings</h2>{findings}
-<p><small>A finding is evidence, not proof. “Clean” speaks only for the kinds of hiding that keras-steg looks for.
-A score says how much likelier the evidence is with hiding than without, as a natural logarithm.</small></p>
+<p><small>A stream is one direction of a call. “Stego” means that it shows signs of hidden data, which is evidence and
+not proof. “Clean” speaks only for the kinds of hiding that keras-steg looks for.</small></p>
 <h2>Totals for each caller</h2>{sections.callers()}
 <h2>What was not analysed</h2>{sections.not_analysed()}
 {evidence}

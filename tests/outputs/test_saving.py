@@ -281,3 +281,14 @@ def test_nothing_flagged_leaves_nothing(cli, write, tmp_path, short):
     call = dialog("c")
     cli("scan", write("in.pcap", pcap(call.over_udp(START, *talk(call, short)), RAW_IP)), "--save", tmp_path / "saved")
     assert not list((tmp_path / "saved").iterdir())
+
+
+def test_a_full_disk_is_an_error_and_leaves_no_drafts(write, tmp_path):
+    packets = []
+    for number in range(60):
+        call = dialog(f"c{number}", codec="pcmu", caller_media=(ALICE[0], 20000 + 2 * number))
+        packets += call.media(0, START, call.rtp(0, np.full(48_000, 0xFF, np.uint8)))
+    command = ["bash", "-c", 'ulimit -f 200; exec "$@"', "-", *SCAN, write("in.pcap", pcap(packets, RAW_IP))]
+    done = subprocess.run([*command, "--save", tmp_path / "saved"], capture_output=True, text=True)
+    (message,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "saved: " in message and not list((tmp_path / "saved").iterdir())

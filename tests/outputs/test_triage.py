@@ -118,6 +118,17 @@ def test_the_report(cli, tmp_path):
         assert (escaped in unfolded) == (record["verdict"] == "stego")
 
 
+def test_a_relayed_stream_counts_once_for_its_caller(cli, write, tmp_path, stego_frames):
+    packets = []
+    for leg, hosts in enumerate([("192.0.2.1", "192.0.2.9"), ("192.0.2.9", "192.0.2.2")]):
+        call = Dialog("c", "a", "b", (hosts[0], 20000 + 2 * leg), (hosts[1], 30000 + 2 * leg))
+        packets += call.over_udp(START + leg / 100, call.rtp(0, stego_frames[:400]))
+    path = write("a.pcap", pcap(sorted(packets), 101))
+    first, second = records(cli("scan", "--jsonl", path, "--report", tmp_path / "r.html")[1])
+    (caller,) = rows_of((tmp_path / "r.html").read_text(), "Totals for each caller")
+    assert first["call"] == second["call"] and caller[1:6] == ["1", "1", "0", "0", str(hidden_bytes(first))]
+
+
 def test_the_timeline_shows_a_gap_as_not_analysed(write, stego_frames):
     call = Dialog("c", "a", "b", ("192.0.2.1", 20000), ("192.0.2.2", 30000))
     packets = call.media(0, START, call.rtp(0, stego_frames[:1000]))

@@ -1,8 +1,9 @@
 """Follows a scan, and saves each flagged call once it is over."""
 
 import sqlite3
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -48,6 +49,8 @@ class Saver:
         self._reading: WaitingCalls | None = None  # results lag behind the reading, also into later inputs
         self._owners: dict[int, WaitingCalls] = {}  # of the streams without a result, by their ids
         self._unfinished: Counter[WaitingCalls] = Counter()  # an input's streams without a result, and its reading
+        self._writer = ThreadPoolExecutor(1)  # so that a live capture is read on, and loses no packets
+        self._writing: deque[Future[Listing]] = deque()
         self._calls: list[Listing] = []
         self._checksums: dict[str, str | None] = {}  # of the inputs that those calls came from
         self._in_manifest, self._manifest_written = 0, monotonic()
@@ -58,7 +61,8 @@ class Saver:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             self._spool.close()
-            self.write_manifest()
+            self._writer.shutdown(cancel_futures=True)
+            self._write_manifest()
         finally:
             self._folder.close()
         if isinstance(error, sqlite3.Error):  # such as a full disk
@@ -114,15 +118,21 @@ class Saver:
 
     def _save(self, waiting: WaitingCalls, final: bool = False) -> None:
         for call, packets, payloads in waiting.due(final):
-            self._calls.append(self._exhibits.write(call, packets, payloads))
+            self._writing.append(self._writer.submit(self._exhibits.write, call, packets, payloads))
+            self._collect(wait=not waiting.live)
             path = call[0].record["path"]
             for name in {path, *map(str, self._joined)} - self._checksums.keys():
                 is_file = name != STANDARD_INPUT and Path(name).is_file()
                 self._checksums[name] = checksum_or_cause(Path(name)) if is_file else None
+        self._collect(wait=False)
         if monotonic() - self._manifest_written >= _MANIFEST_EVERY_SECONDS:
-            self.write_manifest()
+            self._write_manifest()
 
-    def write_manifest(self) -> None:
+    def _collect(self, wait: bool) -> None:
+        while self._writing and (wait or self._writing[0].done()):
+            self._calls.append(self._writing.popleft().result())
+
+    def _write_manifest(self) -> None:
         """If calls have been saved that it doesn't list yet."""
         if len(self._calls) > self._in_manifest:
             inputs = [{"path": path, "sha256": checksum} for path, checksum in sorted(self._checksums.items())]
@@ -130,8 +140,10 @@ class Saver:
             self._folder.write_manifest(about | {"calls": self._calls})
             self._in_manifest, self._manifest_written = len(self._calls), monotonic()
 
-    def remarks(self) -> list[str]:
-        """For people, once the manifest is written."""
+    def finish(self) -> list[str]:
+        """Waits for the last files, writes the manifest, and returns remarks for people."""
+        self._collect(wait=True)
+        self._write_manifest()
         if not self._calls:
             return []
         causes = Counter(call["missing"]["sound"] for call in self._calls if "sound" in call["missing"])

@@ -25,6 +25,7 @@ _LIVE_WAIT_SECONDS = 2.0  # on the wall clock, after a call's last result: for t
 class _Call:
     entries: list[Entry] = field(default_factory=list)
     payloads: dict[int, Path] = field(default_factory=dict)  # of its flagged streams, by their ids
+    is_flagged: bool = False
 
     @property
     def end(self) -> float:
@@ -35,7 +36,7 @@ class WaitingCalls:
     """A file's flagged calls are due when it ends, or after `KEPT_SECONDS`. Live ones are due soon after they end."""
 
     def __init__(self, path: str, live: bool, number: int, spool: Spool, running: RunningCalls) -> None:
-        self._path, self._live, self._number, self._spool, self._running = path, live, number, spool, running
+        self._path, self.live, self._number, self._spool, self._running = path, live, number, spool, running
         self._sorter = Sorter()
         self._streams: dict[frozenset[Endpoint], dict[int, Stream]] = defaultdict(dict)  # also the running ones
         self._calls: dict[CallKey, _Call] = defaultdict(_Call)
@@ -56,13 +57,14 @@ class WaitingCalls:
         call.entries.append(entry)
         if payload:
             call.payloads[entry.stream.id] = payload
-        if entry.verdict == "stego" or call.payloads or key in self._unsaved:
+        call.is_flagged |= entry.verdict == "stego"
+        if call.is_flagged:
             self._unsaved[key] = monotonic()
 
     def _is_over(self, key: CallKey) -> bool:
         if key in self._running:
             return False
-        has_waited = self._live and monotonic() - self._unsaved[key] >= _LIVE_WAIT_SECONDS
+        has_waited = self.live and monotonic() - self._unsaved[key] >= _LIVE_WAIT_SECONDS
         return has_waited or self._is_old(self._calls[key].end)
 
     def _is_old(self, time: float) -> bool:
