@@ -28,6 +28,7 @@ export XDG_CACHE_HOME=$work/cache
 
 expect() { grep "$1" >/dev/null || { echo "expected: $1" >&2; exit 1; }; }
 diff <(ls "$package/presets/shipped") <(ls "$root/keras_steg/presets/shipped")
+test -s "$package/scanning/record.schema.json"
 keras-steg scan "$root/samples/calls.pcap" --report report.html >scan.log
 expect "1 clean, 1 stego" <scan.log
 keras-steg embed "$root/samples/speech.flac" hidden.g729 --method pitch --rate 1 --key 9

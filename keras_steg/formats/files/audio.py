@@ -1,7 +1,7 @@
 """Audio files with a header: WAV, FLAC, SPHERE and the others that libsndfile opens."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 import numpy as np
@@ -10,6 +10,7 @@ import soundfile
 from keras_steg.codecs import CODECS, G729, PCM16, g711
 from keras_steg.errors import InputError
 from keras_steg.formats.events import Event, Stored, Stream, refused
+from keras_steg.formats.files.audio_end import end_of_audio
 from keras_steg.formats.files.channel import PIECE_SECONDS, Channel
 from keras_steg.formats.files.chunks import ChunkedFile
 from keras_steg.formats.files.frames import holds_frames, read_frames
@@ -40,6 +41,7 @@ _UNKNOWN_SIZE = 2**31 - 2**16  # and above: what writers leave that can't seek
 _PIECE_BYTES = 2**20
 _LOOKED_AT_BYTES = 2**18
 _FEWEST_SAMPLES = 800
+_FLAC_SYNC = (b"\xff\xf8", b"\xff\xf9")  # a frame begins so
 
 
 def is_audio(head: bytes, suffix: str) -> bool:
@@ -53,6 +55,16 @@ def _sounds_like_audio(form: SampleFormat, data: bytes) -> bool:
         return False
     is_faint, is_one_sided = np.abs(sound).mean() < 0.01, not 0.02 < (sound < 0).mean() < 0.98
     return bool(np.abs(np.diff(sound, axis=0)).mean() < 0.15 and (is_faint or not is_one_sided))
+
+
+def _outside(
+    source: Source, file: ChunkedFile, stretches: Iterable[tuple[int, int]], channel: Channel
+) -> Iterator[Stored]:
+    for start, end in stretches:
+        for offset in range(start, end, _PIECE_BYTES):
+            data = file.read(offset, min(_PIECE_BYTES, end - offset))
+            yield Stored(channel.stream_id, offset, data, outside=True)
+            source.on_progress(len(data))
 
 
 class _StoredAudio:
@@ -72,21 +84,17 @@ class _StoredAudio:
         if self.end <= start:
             raise InputError("holds no samples")
 
-    def _read(self, start: int, end: int, size: int) -> Iterator[bytes]:
-        for at in range(start, end, size):
-            yield self._file.read(at, min(size, end - at))
-            self._source.on_progress(min(size, end - at))
-
     def pieces(self, size: int) -> Iterator[bytes]:
-        return self._read(self.start, self.end, size)
+        for at in range(self.start, self.end, size):
+            yield self._file.read(at, min(size, self.end - at))
+            self._source.on_progress(min(size, self.end - at))
 
     def finish(self, channels: list[Channel]) -> Iterator[Event]:
         """What lies outside the audio, the flaws of the file, and the ends of its streams."""
         leading = self._file.leading_chunks()
         before = self._file.not_tags(leading[0].start, leading[-1].start) if leading else ()
-        for start, end in [*before, *self._file.not_tags(self.end, self._file.size)]:
-            for offset, data in zip(range(start, end, _PIECE_BYTES), self._read(start, end, _PIECE_BYTES), strict=True):
-                yield Stored(channels[0].stream_id, offset, data, outside=True)
+        after = self._file.not_tags(self.end, self._file.size)
+        yield from _outside(self._source, self._file, [*before, *after], channels[0])
         for channel in channels:
             if self._missing > 0:
                 yield from channel.note(
@@ -128,6 +136,17 @@ def _decoded_pieces(source: Source, file: IO[bytes], sound: soundfile.SoundFile,
         raise InputError(f"is damaged: only {length} of its {sound.frames} samples can be decoded")
 
 
+def _after_coded_audio(
+    source: Source, file: ChunkedFile, end: int, seconds: float, channels: list[Channel]
+) -> Iterator[Event]:
+    if file.signature != b"fLaC" or file.read(end, 2) not in _FLAC_SYNC:
+        yield from _outside(source, file, file.not_tags(end, file.size), channels[0])
+        return
+    for channel in channels:  # as when files were joined without a new header; the decoder stops where that says
+        yield from channel.note("stale-size", f"its audio goes on for {file.size - end} bytes past its header's length")
+        yield from channel.skip(seconds * (file.size - end) / end, "audio past the length in the header")
+
+
 def _read_with_libsndfile(source: Source, file: IO[bytes], chunked: ChunkedFile) -> Iterator[Event]:
     leading = chunked.leading_chunks()
     file.seek(0)
@@ -137,6 +156,9 @@ def _read_with_libsndfile(source: Source, file: IO[bytes], chunked: ChunkedFile)
         if form and sound.format not in _IS_BIG_ENDIAN:
             channels = form.new_channels(named=True)
             yield from read_samples(form, _decoded_pieces(source, file, sound, form), channels)
+            if sound.frames < _UNKNOWN_SIZE:
+                end = end_of_audio(file, sound.frames, file.tell())
+                yield from _after_coded_audio(source, chunked, end, seconds, channels)
             yield from (event for channel in channels for event in channel.close())
             return
         if leading:

@@ -1,4 +1,4 @@
-"""What a WAV, AIFF or AU file holds beside its samples: tags, which are passed over, and anything else."""
+"""What an audio file holds beside its samples: tags, which are passed over, and anything else."""
 
 import os
 import re
@@ -11,6 +11,10 @@ _TAGS = {
     b"_PMX", b"XMP ", b"minf", b"elm1", b"elmo", b"regn", b"umid", b"ovwf", b"DGDA", b"ResU", b"LGWV", b"AFAn", b"AFmd",
     b"SMED", b"SAUR", b"Cr8r", b"tlst", b"guan", b"wamd", b"C2PA", b"CDif", b"chan", b"CHAN", b"COMM", b"FVER", b"MARK",
     b"INST", b"COMT", b"NAME", b"AUTH", b"(c) ", b"ANNO", b"APPL", b"AESD", b"MIDI", b"basc", b"trns", b"cate",
+}  # fmt: skip
+_CAF_TAGS = {
+    b"info", b"chan", b"free", b"kuki", b"pakt", b"strg", b"mark", b"regn", b"inst", b"midi", b"ovvw", b"peak", b"edct",
+    b"umid", b"uuid",
 }  # fmt: skip
 _FILLERS = (b"JUNK", b"junk", b"PAD ", b"FLLR")
 _LONGEST_FILLER = 2**16
@@ -66,7 +70,9 @@ class ChunkedFile:
         is_blank_filler = (
             chunk.name in _FILLERS and chunk.size <= _LONGEST_FILLER and self.is_blank(chunk.body, chunk.end)
         )
-        if chunk.name in _TAGS or is_blank_filler:
+        if self.signature == b"caff" and chunk.name in _CAF_TAGS:  # its size has 64 bits
+            end = start + 12 + int.from_bytes(head[4:12])
+        elif chunk.name in _TAGS or is_blank_filler:
             end = chunk.end
         elif head.startswith(b"TAG") and self.size - start == _ID3V1_BYTES:
             end = self.size

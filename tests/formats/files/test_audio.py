@@ -84,6 +84,25 @@ def test_tags_and_padding_are_passed_over(talk, tail):
     assert not assert_whole(stored(talk) + tail, talk).outside
 
 
+@pytest.mark.parametrize(("form", "subtype"), [("FLAC", "PCM_16"), ("CAF", "PCM_16"), ("CAF", "ALAC_16")])
+@pytest.mark.parametrize("extra", [b"x1", b"Meet me at the old bridge. " * 30, b"x" + RANDOM.bytes(300_000)], ids=len)
+@pytest.mark.parametrize("silence", [0, 9000])
+def test_data_after_coded_audio_is_kept_apart(talk, form, subtype, extra, silence):
+    tag = b"info" + (22).to_bytes(8) + b"\0\0\0\1title\0A long title" if form == "CAF" else b""
+    data = stored(np.pad(talk, (0, silence)), subtype, form)
+    assert not read(data + tag + b"TAG" + b"title".ljust(125))[0].outside
+    (summary,) = read(data + tag + extra)
+    assert (summary.seconds, summary.outside) == (10 + silence / 8000, extra)
+
+
+def test_flac_frames_past_the_length_in_the_header_are_skipped_audio(talk):
+    data = bytearray(stored(talk[: 16 * 4096], form="FLAC"))
+    data[22:26] = (8 * 4096).to_bytes(4)
+    (summary,) = read(bytes(data))
+    assert "stale-size" in summary.notes and not summary.outside
+    assert summary.skipped.total() == pytest.approx(summary.audio_seconds, rel=0.3)
+
+
 def test_a_file_that_is_cut_off(talk):
     (summary,) = read(stored(talk)[:-16001])
     assert summary.audio == talk[:-8001].tobytes() and "cut-off" in summary.notes
