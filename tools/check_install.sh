@@ -1,14 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit in a new environment, as a wheel, an sdist or from git, and uses it outside the checkout.
 # PYTHON picks the interpreter.
-set -euo pipefail
-root=$(realpath "$(dirname "$0")/..")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-"${PYTHON:-python3}" -m venv env
-export PATH=$work/env/bin:$PATH
-unset PYTHONPATH
+source "$(dirname "$0")/new_environment.sh"
 
 case ${1:?give wheel, sdist or git} in
   git) pip install -q "git+file://$root" ;;
@@ -26,7 +19,6 @@ find "$package" -name __pycache__ -prune -exec rm -r {} +
 find "$package" -name __init__.py -printf '%h/__pycache__\0' | xargs -0 touch
 export XDG_CACHE_HOME=$work/cache
 
-expect() { grep "$1" >/dev/null || { echo "expected: $1" >&2; exit 1; }; }
 diff <(ls "$package/presets/shipped") <(ls "$root/keras_steg/presets/shipped")
 test -s "$package/scanning/record.schema.json"
 keras-steg scan "$root/samples/calls.pcap" --report report.html >scan.log

@@ -1,15 +1,8 @@
 #!/usr/bin/env bash
 # Installs the last commit as the Dockerfile does, from the files that it copies, and uses it outside the checkout.
 # With the argument `oldest`, each requirement is held at its lower bound. PYTHON picks the interpreter.
-set -euo pipefail
+source "$(dirname "$0")/new_environment.sh"
 most_megabytes=300
-root=$(realpath "$(dirname "$0")/..")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-"${PYTHON:-python3}" -m venv env
-export PATH=$work/env/bin:$PATH
-unset PYTHONPATH
 
 mkdir source
 read -ra copied <<<"$(awk '$1 == "COPY" { for (i = 2; i < NF; i++) printf "%s ", $i }' "$root/Dockerfile")"
@@ -21,7 +14,6 @@ pip install -q --no-deps ./source
 megabytes=$(($(du -sk env | cut -f1) * 1024 / 1000000))
 [ "$megabytes" -lt $most_megabytes ] || { echo "The scanner takes $megabytes MB." >&2; exit 1; }
 
-expect() { grep "$1" >/dev/null || { echo "expected: $1" >&2; exit 1; }; }
 capture=$root/samples/calls.pcap speech=$root/samples/speech.flac
 keras-steg --help | expect calibrate
 keras-steg scan "$capture" --report report.html --save flagged --jsonl | expect '"verdict": "stego"'

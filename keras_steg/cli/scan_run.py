@@ -15,7 +15,6 @@ from keras_steg.outputs.calls import RunningCalls
 from keras_steg.outputs.entries import Entry
 from keras_steg.scanning.inputs import STANDARD_INPUT, Input, Reader, file_size
 from keras_steg.scanning.scanner import Scanner
-from keras_steg.serving.client import Server
 
 _LONG_SCAN_BYTES, _LONG_SCAN_FILES = 2_000_000, 100
 
@@ -30,8 +29,12 @@ class ScanRun:
         sizes = {Path(str(path)): size for path in paths if (size := file_size(path)) is not None}
         self.files, self.running = list(sizes), RunningCalls()
         self.reader = Reader(dict(args.payload_type), args.join, stop=stop)
-        new_scanner = partial(Scanner, args.preset, Server(args.server, args.timeout).scoring if args.server else None)
-        self._saver = None
+        remote = self._saver = None
+        if args.server:
+            from keras_steg.serving.client import Server
+
+            remote = Server(args.server, args.timeout).scoring
+        new_scanner = partial(Scanner, args.preset, remote)
         if args.save:
             from keras_steg.outputs.saving.saver import Saver
 
