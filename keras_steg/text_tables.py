@@ -18,4 +18,6 @@ def inert_cell(text: str) -> str:
 
 def printable(text: str) -> str:
     """Control characters, and bytes that were not text, as their escapes."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

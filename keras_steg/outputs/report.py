@@ -62,7 +62,7 @@ class _Sections:
             return f"<p>{counted(flagged, 'flagged stream')}, not listed.</p>" if flagged else "<p>None.</p>"
         rows = []
         for rank, brief in enumerate(map(Brief.of, self._flagged), 1):
-            when = Markup(" to<br>".join(f"<time>{text(part)}</time>" for part in brief.when.split(" to ")))
+            when = Markup(f"<time>{text(brief.when).replace('Z to ', 'Z to<br>')}</time>")
             rows.append((rank, brief.sender, brief.receiver, when, brief.method, brief.amount))
         return self._room.table(("No.", "From", "To", "When", "Method", "How much"), rows, 0.4)
 

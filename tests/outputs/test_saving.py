@@ -292,3 +292,11 @@ def test_a_full_disk_is_an_error_and_leaves_no_drafts(write, tmp_path):
     done = subprocess.run([*command, "--save", tmp_path / "saved"], capture_output=True, text=True)
     (message,) = done.stderr.splitlines()
     assert done.returncode == 1 and "saved: " in message and not list((tmp_path / "saved").iterdir())
+
+
+def test_a_wrong_clock_makes_no_hours_of_silence(cli, write, tmp_path, short):
+    call = dialog("c")
+    caller, callee = talk(call, short, hides=True)
+    packets = call.over_udp(START, caller)[:-2] + call.media(1, START - 7200, callee)
+    cli("scan", write("in.pcap", pcap(packets, RAW_IP)), "--save", tmp_path / "saved")
+    assert manifest_of(tmp_path / "saved")["calls"][0]["missing"] == {"sound": "its streams lie over an hour apart"}

@@ -54,6 +54,8 @@ class Exhibits:
                 files += write(stem, call, inputs())
             except (InputError, CalledProcessError) as error:
                 missing[kind] = str(error)
+        if "recovered" in missing and not (captures or can_be_read_again):
+            missing["recovered"] = "an audio file that comes through a pipe isn't kept whole: scan it as a file"
         return {"files": files, "missing": missing, "records": [entry.record for entry in call]}
 
     def _write_captures(self, stem: str, packets: Sequence[Copy]) -> Iterator[Path]:

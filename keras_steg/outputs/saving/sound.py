@@ -12,6 +12,7 @@ from keras_steg.formats.reading import Recording
 from keras_steg.outputs.calls import sender_of
 
 MAX_HOURS = 6
+_LONGEST_PAUSE_SECONDS = 3600  # between streams; silence costs no bytes of input, and a wrong clock can make much
 
 
 def _side(recording: Recording) -> str:
@@ -37,9 +38,11 @@ def mix(recordings: Sequence[Recording]) -> tuple[list[str], np.ndarray]:
         raise InputError(next(refusals, "it holds no whole frames"))
     sides = sorted(dict.fromkeys(map(_side, playable)), key=lambda side: side != "caller")
     starts = np.array([_start(one) for one in playable])
+    played = [play(one) for one in playable]
+    if np.ptp(starts) - sum(map(len, played)) / SPEECH_RATE > _LONGEST_PAUSE_SECONDS:
+        raise InputError("its streams lie over an hour apart")
     check_length(np.ptp(starts))
     offsets = np.rint((starts - starts.min()) * SPEECH_RATE).astype(int)
-    played = [play(one) for one in playable]
     mixed = np.zeros((max(offsets + [len(samples) for samples in played]), len(sides)), np.int16)
     for recording, offset, samples in zip(playable, offsets, played, strict=True):
         # A side's streams take turns, and each is silent during the others.
