@@ -2,10 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from unittest.mock import patch
 
 from keras_steg.codecs import CODECS
-from keras_steg.formats.captures import capture
 from keras_steg.formats.events import Arrived, Audio, Closed, Described, Lost, Noted, Opened, Skipped, Stored, Stream
 from keras_steg.formats.reading import read_events
 from keras_steg.formats.sources import Source
@@ -72,8 +70,7 @@ def summarise(events):
 def read(data, name="x", chunk=2**20, live=False, **options):
     """A summary of each stream, in the order in which they were opened."""
     chunks = (data[at : at + chunk] for at in range(0, len(data), chunk))
-    with patch.object(capture, "_LIVE_ROUND_SECONDS", 0):  # as if the chunks came at the capture's own pace
-        return summarise(read_events(Source(name, chunks, live=live), **options))
+    return summarise(read_events(Source(name, chunks, live=live), **options))
 
 
 def assert_whole(data, sent, **options):

@@ -9,11 +9,12 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
+from time import monotonic
 from typing import IO, Any, Protocol
 
 from keras_steg.errors import InputError
@@ -27,7 +28,7 @@ CHUNK_BYTES = 4 * 2**20
 MAX_COPIED_BYTES = 2**32  # of an audio file that is compressed or piped, and so must be copied to be read
 _TICK_SECONDS = 0.2
 _SIGNATURE_BYTES = 10
-_PIPE_BYTES = 2**16
+_PIPE_BYTES, _MOST_QUEUED = 2**16, 256  # in one read of a pipe, and reads that wait to be scanned
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
@@ -140,13 +141,21 @@ def _pump(file: Readable, head: bytes, arrived: "queue.Queue[bytes | Exception]"
         arrived.put(error)
 
 
-def _waiting(arrived: "queue.Queue[bytes | Exception]") -> list[bytes | Exception]:
-    return [arrived.get() for _ in range(arrived.qsize())]
+def _gathered(arrived: "queue.Queue[bytes | Exception]") -> tuple[bytes, bytes | Exception | None]:
+    """What comes within a tick, but little more than a chunk; and the queue's last item, if that came."""
+    chunk, deadline = bytearray(), monotonic() + _TICK_SECONDS
+    with suppress(queue.Empty):
+        while len(chunk) < CHUNK_BYTES:
+            piece = arrived.get(timeout=max(deadline - monotonic(), 0))
+            if isinstance(piece, Exception) or not piece:
+                return bytes(chunk), piece
+            chunk += piece
+    return bytes(chunk), None
 
 
 def pipe_chunks(file: Readable, stop: threading.Event) -> Iterator[bytes]:
-    """What has arrived, at once; an empty chunk now and then while nothing does."""
-    arrived: queue.Queue[bytes | Exception] = queue.Queue(CHUNK_BYTES // _PIPE_BYTES)
+    """A chunk, which may be empty, several times a second. One of `CHUNK_BYTES` or more says that more is waiting."""
+    arrived: queue.Queue[bytes | Exception] = queue.Queue(_MOST_QUEUED)
     left, head, unbuffered = threading.Event(), b"", file
     try:
         if isinstance(file, io.BufferedReader):
@@ -155,20 +164,18 @@ def pipe_chunks(file: Readable, stop: threading.Event) -> Iterator[bytes]:
         threading.Thread(target=_pump, args=(unbuffered, head, arrived, left), daemon=True).start()
         while True:
             stopping = stop.is_set()
-            try:
-                pieces = [arrived.get(timeout=_TICK_SECONDS), *_waiting(arrived)]
-            except queue.Empty:
-                pieces = []
-            yield b"".join(piece for piece in pieces if isinstance(piece, bytes))
-            if pieces and isinstance(pieces[-1], Exception):
-                raise pieces[-1]
-            if stopping or pieces[-1:] == [b""]:
+            chunk, last = _gathered(arrived)
+            yield chunk
+            if isinstance(last, Exception):
+                raise last
+            if stopping or last is not None:
                 return
     except _READ_ERRORS as error:
         raise _unreadable(error) from None
     finally:
         left.set()
-        _waiting(arrived)  # makes room, in case the thread is waiting for some
+        with suppress(queue.Empty):
+            arrived.get_nowait()  # makes room, in case the thread is waiting for some
 
 
 @dataclass

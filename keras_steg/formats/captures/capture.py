@@ -14,6 +14,7 @@ from keras_steg.formats.captures.rtp_stream import Surroundings
 from keras_steg.formats.captures.sip.signalling import Signalling
 from keras_steg.formats.events import Event, refused
 from keras_steg.formats.rtp_packets import FIXED_HEADER_BYTES
+from keras_steg.formats.sources import CHUNK_BYTES
 
 MAX_OPEN_STREAMS = 50_000
 IDLE_SECONDS = {"file": 120.0, "live": 30.0}
@@ -21,9 +22,6 @@ _WAIT_SECONDS = {"file": 15.0, "live": 5.0}  # for a packet that is overdue
 _HUNG_UP_IDLE_SECONDS = 1.0
 _PACKETS_AT_A_TIME = 2000  # of one flow
 _LIVE_SECONDS_AT_A_TIME = 0.5
-# Live packets are gathered for this long by the wall clock, and then all flows are attended to. So a capture that
-# comes faster than it was made is read in batches as large as a file's.
-_LIVE_ROUND_SECONDS = 0.25
 _MOST_GATHERED = 400_000  # packets of all flows
 _MOST_FLOWS = 100_000  # most of them are a few datagrams that are no media
 
@@ -55,7 +53,6 @@ class _Demultiplexer:
         self._surroundings = Surroundings(self._signalling, payload_types, IDLE_SECONDS[mode], _WAIT_SECONDS[mode])
         self._flows: dict[bytes, Flow] = {}
         self._clock, self._clock_set = 0.0, monotonic()
-        self._round_began: float | None = None
         self._cut_short = 0
 
     def add(self, packets: Packets) -> Iterator[Event]:
@@ -70,15 +67,10 @@ class _Demultiplexer:
                 self._flows[key].add(its_packets)
             self._clock, self._clock_set = float(packets.times[-1]), monotonic()
         is_full = self._waiting() > _MOST_GATHERED
-        if not self._live or self._ends_round(is_full):
+        # A pipe that fills whole chunks is ahead of the scan, which catches up by gathering packets as from a file.
+        is_catching_up = self._live and len(packets.data) >= CHUNK_BYTES
+        if is_full or not is_catching_up:
             yield from self._attend_to_flows(is_full)
-
-    def _ends_round(self, is_full: bool) -> bool:
-        """A round begins with its first batch, so that the time spent on scoring the last one doesn't count."""
-        began = self._round_began or monotonic()
-        has_ended = is_full or monotonic() - began >= _LIVE_ROUND_SECONDS
-        self._round_began = None if has_ended else began
-        return has_ended
 
     def _attend_to_flows(self, is_full: bool) -> Iterator[Event]:
         # On a quiet live link only the wall clock moves.

@@ -66,7 +66,7 @@ def test_pcapngs_other_packet_blocks(sent, order):
 
 
 def test_live_packets_that_come_in_a_rush_are_handed_over_together(sent, monkeypatch):
-    monkeypatch.setattr(capture, "monotonic", lambda: 1.0)
+    monkeypatch.setattr(capture, "CHUNK_BYTES", 900)
     data = pcap(on_ethernet(packetise(sent)))
     chunks = (data[at : at + 900] for at in range(0, len(data), 900))
     events = read_events(Source("x", chunks, live=True))
