@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keras_steg.checks.model.evidence import Evidence
+from keras_steg.checks.model.evidence import COUNTS, Evidence
 from keras_steg.checks.model.reordering import Suspects
+from keras_steg.checks.model.repeats import Repeats
 from keras_steg.checks.model.tally import Tally
+from keras_steg.checks.model.twin_counts import TwinCounts
 from keras_steg.checks.model.weighing import Weighed
 from keras_steg.checks.model.windows import Cutter, Window
 from keras_steg.formats.events import Audio
@@ -38,7 +40,8 @@ class Analysis:
         """`whole_frames` is False for codeword text that lacks some fields."""
         self.scorer, self.whole_frames = scorer, whole_frames
         self.evidence = Evidence(scorer.codec, len(scorer.families))
-        self.suspects = Suspects(scorer.codec)
+        self.suspects, self.twin_counts = Suspects(scorer.codec), TwinCounts(scorer.codec)
+        self._repeats = Repeats(scorer.codec)
         self.steps = self.robbed_steps = self.windows_cut = self.windows_scored = 0
         self.skipped: Counter[str] = Counter()
         self.flicker_at: int | None = None
@@ -70,7 +73,11 @@ class Analysis:
                 return
         if weighed.flips.any():
             self._note_flicker(window, weighed.flips, tally.counted_steps)
+        if tally.leans:
+            tally.sums[self._repeats.among(window, tally.places[:, 0]), COUNTS:] = 0
         self.evidence.add(tally.places, tally.sums)
+        if self.twin_counts.applies and not weighed.robbed:
+            self.twin_counts.add(window, (tally.counted_steps == per_frame) & ~(weighed.is_speech | weighed.is_faint))
         if self.whole_frames:
             self.suspects.offer(window, tally.gained)
         for watch, least in self.watchers.items():

@@ -9,11 +9,13 @@ import numpy as np
 from keras_steg.checks.check import Finding
 from keras_steg.checks.model import statistics
 from keras_steg.checks.model.evidence import Blocks, Part
+from keras_steg.checks.model.twin_counts import Run
+from keras_steg.checks.spans import NEAR_SECONDS, union
 from keras_steg.codecs import Codec
 from keras_steg.presets.thresholds import KNOWN_RATES, Thresholds
 
 _SECOND_FAMILY_SHARE = 0.15  # of the first's score; below it, one family's evidence is only the other's side effect
-_JOINED_GAP_SECONDS = 2.0
+_IN_LOWEST_BITS = "lsb"
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def _joined(blocks: Blocks, places: np.ndarray, evidence: np.ndarray) -> list[sl
     """Runs of the blocks at those places, with the gaps between them that are short or whose `evidence` agrees."""
     so_far = evidence.cumsum()
     agrees = so_far[places[1:] - 1] > so_far[places[:-1]]
-    short = blocks.starts[places[1:]] - blocks.ends[places[:-1]] <= _JOINED_GAP_SECONDS
+    short = blocks.starts[places[1:]] - blocks.ends[places[:-1]] <= NEAR_SECONDS
     return [slice(run[0], run[-1] + 1) for run in np.split(places, np.flatnonzero(~(agrees | short)) + 1)]
 
 
@@ -102,6 +104,22 @@ def _finding(family: str, trials: list[Trial], blocks: Blocks, thresholds: Thres
         packets=(int(packets.min()), int(packets.max())) if packets.any() else None,
         size=size,
         rate=rate,
+    )
+
+
+def finding_in_noise(runs: list[Run], blocks: Blocks) -> Finding:
+    """From those runs of `TwinCounts` that pass its threshold."""
+    spans = union(((round(run.start, 3), round(run.end, 3)) for run in runs), NEAR_SECONDS)
+    packets = blocks.packets[(blocks.ends > spans[0][0]) & (blocks.starts < spans[-1][1])]
+    seconds = min(sum(run.seconds for run in runs), sum(end - start for start, end in spans))  # runs may overlap
+    return Finding(
+        method=_IN_LOWEST_BITS,
+        score=round(max(runs).score, 2),
+        spans=tuple((start, end) for start, end in spans),
+        detail="signs of lsb in all the samples of noise: codes that differ only in the lowest bit are equally common",
+        packets=(int(packets.min()), int(packets.max())) if packets.any() else None,
+        size=hidden_bytes(_IN_LOWEST_BITS, blocks.codec, seconds),
+        rate=1.0,
     )
 
 

@@ -9,13 +9,16 @@ from keras_steg.checks.check import Finding, Outcome
 from keras_steg.checks.model import statistics
 from keras_steg.checks.model.analysis import Analysis
 from keras_steg.checks.model.evidence import BLOCK_SECONDS
-from keras_steg.checks.model.findings import Trial, find, label
+from keras_steg.checks.model.findings import Trial, find, finding_in_noise, label
+from keras_steg.checks.model.twin_counts import Run
 from keras_steg.formats.events import Note
 from keras_steg.presets.thresholds import Thresholds
 
 _LEAST_SPEECH_SECONDS = 1.5  # of a clean stream
 _VISIBLE_MARGIN = 2.0  # times the threshold: at the threshold itself, such a rate would be missed half of the time
 _ODD_MARGIN = 3.0  # times the threshold of speech: evidence that chance alone doesn't give
+_ODD_SHORTFALL = 5.0  # under the threshold of `TwinCounts`: about one clean noise in 70 comes that near
+_VETO_EVIDENCE = -0.1  # for each frame at half the full rate; clean white noise gives about -0.015
 _BLIND_EVIDENCE = -0.02  # for each frame at full rate: any more, and a block doesn't speak against embedding
 _LEAST_BEND = 0.05  # for each frame at full rate
 _REORDERED_RATE = 0.2  # that packets out of order can seem to have; embedding at higher ones looks like disorder
@@ -45,7 +48,22 @@ class Judgement:
 
     @cached_property
     def _in_order_findings(self) -> tuple[Finding, ...]:
-        return self._find(self._speech)
+        return self._find(self._speech) or self._find_in_noise()
+
+    @cached_property
+    def _runs_of_noise(self) -> list[Run]:
+        """Without those that the model speaks against: a synthetic wave's lumpy histogram can pass for even twins."""
+        blocks, kept = self._blocks, []
+        for run in self._analysis.twin_counts.strongest():
+            inside = blocks[(blocks.ends > run.start) & (blocks.starts < run.end)]
+            if inside.evidence_at(0.5).sum(0).max() > _VETO_EVIDENCE * inside.frames.sum():
+                kept.append(run)
+        return kept
+
+    def _find_in_noise(self) -> tuple[Finding, ...]:
+        threshold = self._margin * self._analysis.twin_counts.threshold
+        passing = [run for run in self._runs_of_noise if run.score >= threshold]
+        return (finding_in_noise(passing, self._blocks),) if passing else ()
 
     @cached_property
     def _any_order_findings(self) -> tuple[Finding, ...]:
@@ -67,13 +85,21 @@ class Judgement:
 
     @cached_property
     def _odd(self) -> np.ndarray:
-        """bool, for the background: no finding, but evidence that would be a clear one in speech."""
+        """bool, for the background: no finding, but clear evidence by the standard of speech, or twins too equal."""
         odd = np.zeros(len(self._background.places), bool)
         if not self.findings:
             trial = replace(self._speech, part=self._background, threshold=_ODD_MARGIN * self._thresholds.stream)
             for family in trial.passing:
                 odd |= trial.flagged(family)
+            for run in self._runs_of_noise:
+                if run.score >= self._analysis.twin_counts.threshold - _ODD_SHORTFALL:
+                    odd[self._background_between(run.start, run.end)] = True
         return odd
+
+    def _background_between(self, start: float, end: float) -> slice:
+        """The blocks of the background whose middles lie between two times."""
+        middles = (self._blocks.starts + self._blocks.ends)[self._background.places] / 2
+        return slice(*middles.searchsorted([start, end]))
 
     def _blind(self) -> np.ndarray:
         """bool, for the background: blocks that are mostly that, and don't speak against every full-rate embedding."""
@@ -84,10 +110,9 @@ class Judgement:
             # Where noise drowns the lowest bit, a model's bias alone speaks against embedding, and would do so with it.
             blind |= statistics.bend(part.likelihood)[..., -1].min(1) < _LEAST_BEND * part.frames
         blind &= mostly
-        middles = (self._blocks.starts + self._blocks.ends)[part.places] / 2
         for finding in self.findings:
-            for begin, end in finding.spans:
-                blind[slice(*middles.searchsorted([begin, end]))] = False
+            for span in finding.spans:
+                blind[self._background_between(*span)] = False
         return blind
 
     def judged_frames(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from keras_steg.checks.model.evidence import BLOCK_SECONDS, COUNTS
 from keras_steg.checks.model.weighing import Weighed
 from keras_steg.checks.model.windows import Window
 from keras_steg.codecs import Codec
+from keras_steg.presets.rates import RATES
 
 
 class Tally(NamedTuple):
@@ -20,6 +21,7 @@ class Tally(NamedTuple):
             as speech; then the likelihoods `[families, rates]` of speech, and those of the background.
         counted_steps: `[frames]`: how many of each frame's steps are this window's to count.
         gained: The largest of the likelihoods of speech, over the whole window.
+        leans: Whether its speech or its background speaks for any rate but the lowest.
         peak: The largest sum of `burst_evidence` over any run of frames.
     """
 
@@ -27,6 +29,7 @@ class Tally(NamedTuple):
     sums: np.ndarray
     counted_steps: np.ndarray
     gained: float
+    leans: bool
     peak: float
 
 
@@ -72,7 +75,9 @@ def tally(windows: Sequence[Window], weighed: Weighed, codec: Codec) -> list[Tal
 
     is_counted = places[..., 0] < places[..., 2]
     gains, peaks = of_speech.sum(1).max(1).tolist(), _peaks(weighed.burst_evidence).tolist()
+    by_rate = sums[..., COUNTS:].sum(1).reshape(len(windows), -1, len(RATES))
+    leans = (by_rate[..., 1:] > 0).any((1, 2)).tolist()
     return [
-        Tally(places[row][kept], sums[row][kept], counted_steps[row], gains[row], peaks[row])
+        Tally(places[row][kept], sums[row][kept], counted_steps[row], gains[row], leans[row], peaks[row])
         for row, kept in enumerate(is_counted)
     ]
