@@ -104,15 +104,21 @@ class MeaningInFiles(Check):
     def close(self) -> None:
         self._trail.close()
 
+    def _touches_own_channel(self, rule: Rule) -> bool:
+        """Some tools run through all the channels, so the first one's search does too."""
+        size, block = self._layout.sample_bytes, self._layout.sample_bytes * self._layout.channels
+        first = rule.offset % block
+        return rule.stride % block != 0 or first < size or first + rule.width > block
+
     def _describe(self, rule: Rule) -> tuple[str, str]:
         size, channels = self._layout.sample_bytes, self._layout.channels
         if not 1 < size <= 4 or rule.width > 1 or rule.stride not in (size, size * channels):
             return _method(rule), f"{rule.describe()}, in the audio"
         # Such a rule is easier to understand in terms of samples.
-        channel, byte = divmod(rule.offset, size)
+        byte = rule.offset % size
         plane = rule.plane + 8 * (size - 1 - byte if self._layout.big_endian else byte)
-        samples = "each sample" if rule.stride == size else f"each sample of channel {channel + 1}"
+        samples = "each sample" if rule.stride == size else "each sample of this channel"
         return "lsb", f"{rule._replace(plane=plane).describe_bits()} of {samples}"
 
     def conclude(self) -> Outcome:
-        return Outcome(tuple(self._trail.findings(self._describe)))
+        return Outcome(tuple(self._trail.findings(self._describe, self._touches_own_channel)))

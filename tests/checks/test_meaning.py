@@ -10,6 +10,7 @@ import pytest
 from content_scan import Sample, check
 from PIL import Image
 
+import keras_steg
 from keras_steg.checks.content import plans, text
 from keras_steg.checks.content.rules import BY_PACKET, Carrier, Rule, characters
 from keras_steg.checks.content.search import search
@@ -182,3 +183,12 @@ def test_a_pattern_in_timing_is_a_note(random, delays, is_noted):
         Sample(".pcap", hiding.call([random.bytes(160) for _ in range(500)], "g722", delay=delays(random).item))
     )
     assert (seen.findings, [note.kind for note in seen.notes]) == ([], ["timing-pattern"] * is_noted)
+
+
+@pytest.mark.parametrize(("channels", "guilty", "stride"), [(2, 0, 1), (2, 1, 1), (2, 1, 5), (10, 7, 1)])
+def test_a_message_in_one_channel_is_blamed_on_that_channel_alone(random, speech, channels, guilty, stride):
+    secret, samples = hiding.message(random, 100), speech[: 8000 * channels].reshape(channels, -1).copy()
+    hiding.write_bits(samples[guilty].view(np.uint16), np.arange(900, 8000, stride), secret, (0,))
+    records = keras_steg.scan(hiding.wav(samples.T, rate=16_000))
+    assert [record["stream"] for record in records if record["findings"]] == [f"channel {guilty + 1}"]
+    assert secret[2:40].decode() in records[guilty]["reason"]

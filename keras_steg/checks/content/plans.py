@@ -85,7 +85,9 @@ def for_samples(sample_bytes: int, channels: int, big_endian: bool, depth: Depth
         rules += _usual(Rule())  # some tools take no notice of samples
         for byte in set(range(sample_bytes)) - {lowest.offset}:
             rules += _usual(Rule(sample_bytes, byte))
-    turns = channels if 1 < channels <= 8 else 2  # one channel alone, or every other sample
-    for turn in range(turns):
-        rules += _usual(Rule(turns * sample_bytes, turn * sample_bytes + lowest.offset), planes=2)
+    if channels > 1:  # the first one alone; each of the others has a search of its own
+        rules += _usual(Rule(channels * sample_bytes, lowest.offset), planes=2)
+    else:  # every other sample
+        for turn in (0, 1):
+            rules += _usual(Rule(2 * sample_bytes, turn * sample_bytes + lowest.offset), planes=2)
     return Plan(tuple(rules), (reach._replace(low_bytes=lowest),))

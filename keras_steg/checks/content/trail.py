@@ -156,10 +156,12 @@ class Trail:
             numbers = [*(message.packets or ()), *rows.numbers[[first, last]].tolist()]
             message.packets = (min(numbers), max(numbers))
 
-    def findings(self, describe: Callable[[Rule], tuple[str, str]]) -> list[Finding]:
+    def findings(
+        self, describe: Callable[[Rule], tuple[str, str]], is_wanted: Callable[[Rule], bool] = lambda rule: True
+    ) -> list[Finding]:
         """One for each way of reading that showed something. `describe` gives a rule's method, and its words."""
         found = []
-        for way in dict.fromkeys(way for way, _, _ in self._messages):
+        for way in dict.fromkeys(way for way, _, _ in self._messages if is_wanted(way.rule)):
             messages = [message for message in self._messages.values() if message.way == way]
             messages.sort(key=lambda message: (-message.size, message.kind in TEXT_KINDS))
             method, places = describe(way.rule)

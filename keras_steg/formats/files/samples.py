@@ -51,6 +51,12 @@ class SampleFormat:
         signed = at_full_scale ^ np.int32(-(2**31)) if self.unsigned else at_full_scale
         return (signed >> 8 * spare_bytes).reshape(-1, self.channels)
 
+    def bytes_of(self, channel: int, data: bytes) -> bytes:
+        """One channel's samples, as they are stored."""
+        return np.frombuffer(data, f"V{self.sample_bytes}", len(data) // self.sample_bytes)[
+            channel :: self.channels
+        ].tobytes()
+
     def as_sound(self, data: bytes) -> np.ndarray:
         """`[length, channels]` from -1 to 1."""
         samples = self.samples(data)
@@ -75,4 +81,8 @@ def read_samples(
         if len(data) % form.block_bytes:
             yield from channels[0].note("cut-off", "the file is cut off in the middle of a sample")
         yield Stored(channels[0].stream_id, offset, data, False, form.sample_bytes, form.channels, form.big_endian)
+        for number, channel in enumerate(channels[1:], 1):
+            yield Stored(
+                channel.stream_id, offset, form.bytes_of(number, data), False, form.sample_bytes, 1, form.big_endian
+            )
         offset += len(data)
