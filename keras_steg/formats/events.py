@@ -27,6 +27,11 @@ class Endpoint(NamedTuple):
     def host(self) -> str:
         return str(ip_address(self.address))
 
+    @property
+    def for_rtcp(self) -> "Endpoint":
+        """Unless RTCP shares RTP's port, it uses the next one (RFC 3550, section 11)."""
+        return Endpoint(self.address, self.port + 1)
+
     def __str__(self) -> str:
         return f"{self.host}:{self.port}" if len(self.address) == 4 else f"[{self.host}]:{self.port}"
 
@@ -45,8 +50,8 @@ class Encryption(Enum):
     """What the signalling says about a stream's encryption. What its bytes show is another matter."""
 
     UNKNOWN = "unknown"  # no SDP was seen for it
-    POSSIBLE = "possible"  # SDP offers SRTP in some form, or a ZRTP or DTLS handshake was seen on its ports
-    NONE = "none"  # SDP announces plain RTP, and no handshake was seen
+    POSSIBLE = "possible"  # SDP offers SRTP in some form, or ZRTP, DTLS or SRTCP was seen on its ports
+    NONE = "none"  # SDP announces plain RTP, and none of those was seen
 
 
 class Carriage(Enum):
@@ -154,10 +159,10 @@ class Arrived:
 
 @dataclass(frozen=True)
 class Stored:
-    """A piece of a file's bytes, with its channels interleaved as they are stored. It goes to the file's first stream.
+    """A piece of a file's bytes. The first channel gets them as they are stored, and each other one its own samples.
 
     Attributes:
-        offset: Of `data` in the file or, for a compressed format such as FLAC, in the decoded samples.
+        offset: Of the piece in the file or, for a compressed format such as FLAC, in the decoded samples.
         outside: Whether the bytes lie outside the samples and the known tags, as data after the file's end does.
         sample_bytes: The size of one sample of one channel, or of one coded frame.
         big_endian: Whether a sample's highest byte comes first.

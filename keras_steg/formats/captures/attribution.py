@@ -20,10 +20,16 @@ class Attribution:
     def __init__(self, signalling: Signalling, route: Route, first: np.void) -> None:
         """`first` is the stream's first packet, as a row of `PACKET`."""
         self._signalling, self.route = signalling, route
-        self._start = self.last = Moment(int(first["number"]), float(first["time"]))
+        self._start = self.last = Moment.of(first)
         self.last_numbering = Numbering.of(first)
-        claim = signalling.owner(route, self._start.number)
-        self.dialog: Dialog | None = claim.dialog if claim else None
+        self.dialog: Dialog | None = None
+        if claim := signalling.owner(route, self._start):
+            self._join(claim.dialog)
+
+    def _join(self, dialog: Dialog) -> None:
+        self.dialog = dialog
+        if self.route.hosts not in dialog.media_hosts:
+            dialog.media_hosts.append(self.route.hosts)
 
     def follow(self, table: np.ndarray, longest_pause: float) -> int:
         """Takes packets in the order of arrival. Returns how many of them, from the first on, are still this stream's.
@@ -37,24 +43,27 @@ class Attribution:
         leaps = np.abs(steps) > _SEQUENCE_LEAP
         count = self._first_after_handover(numbers)
         for place in np.flatnonzero((pauses > _PAUSE_SECONDS) | leaps).tolist():
-            moment, pause = Moment(int(numbers[place]), float(times[place])), float(pauses[place])
+            moment, pause = Moment.of(table[place]), float(pauses[place])
             if place >= count:
                 break
             if pause > longest_pause or self._ends_at_break(moment, pause, bool(leaps[place])):
                 count = place
                 break
         if count:
-            self.last = Moment(int(numbers[count - 1]), float(times[count - 1]))
+            self.last = Moment.of(table[count - 1])
             self.last_numbering = Numbering.of(table[count - 1])
         return count
 
     def adopt(self) -> None:
         """SDP that comes after the stream began names its call only if that call was already running."""
-        for dialog, _ in () if self.dialog else self._signalling.claims(self.route):
+        if self.dialog:
+            return
+        for claim in self._signalling.claims(self.route):
+            dialog, nearest_time = claim.dialog, min(max(claim.moment.time, self._start.time), self.last.time)
             is_later_call = dialog.began and dialog.began.time > self._start.time + _SIGNALLING_LAG_SECONDS
             is_earlier_call = dialog.ended and dialog.ended.time <= self._start.time
-            if not (is_later_call or is_earlier_call):
-                self.dialog = dialog
+            if claim.holds_for(self.route, nearest_time) and not (is_later_call or is_earlier_call):
+                self._join(dialog)
                 return
 
     def _first_after_handover(self, numbers: np.ndarray) -> int:
@@ -74,7 +83,7 @@ class Attribution:
         """Whether the packet after a pause, or after a leap of its sequence number, belongs to another call or none."""
         if self.dialog and self.dialog.ended and self._start.number < self.dialog.ended.number < moment.number:
             return True
-        claim = self._signalling.owner(self.route, moment.number)
+        claim = self._signalling.owner(self.route, moment)
         if not claim or claim.dialog is self.dialog or claim.moment.number < self._start.number:
             return False
         # Speech pauses by itself, so a pause counts only if the other call was announced at about that time.
@@ -90,7 +99,7 @@ class Attribution:
     @property
     def encryption(self) -> Encryption:
         announcements = self.dialog.announcements if self.dialog else ()
-        if self._signalling.saw_key_exchange(self.route) or any(one.media.may_be_encrypted for one in announcements):
+        if self._signalling.saw_encryption(self.route) or any(one.media.may_be_encrypted for one in announcements):
             return Encryption.POSSIBLE
         return Encryption.NONE if self.dialog and fit(self.dialog, self.route).sender else Encryption.UNKNOWN
 

@@ -92,11 +92,14 @@ class _Demultiplexer:
         """Follows the signalling among the datagrams, and leaves it out."""
         is_sip = self._signalling.read(datagrams)
         is_key_exchange = datagrams.is_udp & rtp.is_key_exchange(datagrams)
-        self._signalling.note_key_exchanges(datagrams[is_key_exchange])
+        self._signalling.note_encryption(datagrams[is_key_exchange])
+        is_rtcp = datagrams.is_udp & rtp.is_rtcp(datagrams)
+        reports = datagrams[is_rtcp]
+        self._signalling.note_encryption(reports[rtp.is_encrypted_rtcp(reports)])
         kept = datagrams.captured_ends - datagrams.starts
         is_cut_short = datagrams.is_udp & (kept < FIXED_HEADER_BYTES) & (datagrams.captured_ends < datagrams.ends)
         self._cut_short += int(is_cut_short.sum())
-        may_be_media = datagrams.is_udp & ~is_key_exchange & ~is_cut_short & ~rtp.is_rtcp(datagrams)
+        may_be_media = datagrams.is_udp & ~is_key_exchange & ~is_cut_short & ~is_rtcp
         if not datagrams.is_udp.all():
             is_media_port = self._signalling.is_media_port
             is_announced = is_media_port[datagrams.source_ports] | is_media_port[datagrams.destination_ports]

@@ -8,6 +8,7 @@ import numpy as np
 from keras_steg.formats.captures import ssrcs
 from keras_steg.formats.captures.rtp import NOT_RTP, split_key
 from keras_steg.formats.captures.rtp_stream import RtpStream, Surroundings
+from keras_steg.formats.captures.sip.dialogs import Moment
 from keras_steg.formats.captures.sip.matching import Route
 from keras_steg.formats.captures.unread import UnreadMedia
 from keras_steg.formats.events import Carriage, Event
@@ -85,8 +86,8 @@ class Flow:
         return NO_PACKETS
 
     def _is_announced(self, packets: RtpPackets) -> bool:
-        numbers = packets.table["number"][[0, -1]].tolist()
-        return any(self._surroundings.signalling.owner(self._route, number) for number in numbers)
+        ends = (Moment.of(packets.table[row]) for row in (0, -1))
+        return any(self._surroundings.signalling.owner(self._route, moment) for moment in ends)
 
     def _by_stream(self, packets: RtpPackets, now: float, final: bool) -> dict[int, RtpPackets]:
         if not len(packets):

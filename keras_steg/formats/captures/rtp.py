@@ -11,6 +11,7 @@ from keras_steg.formats.rtp_packets import FIXED_HEADER_BYTES, PACKET, RtpPacket
 
 NOT_RTP = -1  # the `payload_type` of any other datagram; only its number, time and size are kept
 _RTCP_TYPES = (192, 223)  # RFC 5761, section 4
+_MOST_RTCP_PARTS = 16  # in one datagram
 _ZRTP_COOKIE = int.from_bytes(b"ZRTP")
 _DTLS_HANDSHAKE = (20, 21, 22)  # content types
 
@@ -20,6 +21,17 @@ def is_rtcp(datagrams: Datagrams) -> np.ndarray:
     kind, length = datagrams.number(1), 4 + 4 * datagrams.number(2, 2)
     has_rtcp_type = (kind >= _RTCP_TYPES[0]) & (kind <= _RTCP_TYPES[1])
     return (datagrams.number(0) >> 6 == 2) & has_rtcp_type & (length <= datagrams.ends - datagrams.starts)
+
+
+def is_encrypted_rtcp(datagrams: Datagrams) -> np.ndarray:
+    """For datagrams of RTCP. SRTCP ends in an index and a tag (RFC 3711, 3.4), which no part's length accounts for."""
+    sizes, ends = datagrams.ends - datagrams.starts, np.zeros(len(datagrams), int)
+    for _ in range(_MOST_RTCP_PARTS):
+        has_part = (ends + 4 <= sizes) & (datagrams.number(ends) >> 6 == 2)
+        if not has_part.any():
+            break
+        ends += has_part * (4 + 4 * datagrams.number(ends + 2, 2))
+    return (ends != sizes) & (datagrams.captured_ends == datagrams.ends)
 
 
 def is_key_exchange(datagrams: Datagrams) -> np.ndarray:

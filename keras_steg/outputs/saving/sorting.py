@@ -1,14 +1,14 @@
 """Sorts a capture's packets into pieces for the spool: SIP by its call, and other UDP by its flow."""
 
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from keras_steg.formats.captures import rtp
 from keras_steg.formats.captures.capture import Batch
 from keras_steg.formats.captures.network import Datagrams
+from keras_steg.formats.captures.recent import Recent
 from keras_steg.formats.captures.sequencing import timestamp_distance as distance_in_32_bits
 from keras_steg.formats.captures.sip.messages import parse_message
 from keras_steg.formats.captures.sip.transport import Framed, Transport, tcp_sequence
@@ -25,13 +25,6 @@ class _Segment(NamedTuple):
     copies: Copies
 
 
-def _keep_newest(table: OrderedDict[Any, Any], key: Hashable, value: object, most: int) -> None:
-    table[key] = value
-    table.move_to_end(key)
-    if len(table) > most:
-        table.popitem(last=False)
-
-
 def _describe(datagrams: Datagrams) -> np.ndarray:
     table, is_rtcp = np.zeros(len(datagrams), DATAGRAM), rtp.is_rtcp(datagrams)
     table["number"], table["time"] = datagrams.numbers, datagrams.times
@@ -46,8 +39,8 @@ class Sorter:
 
     def __init__(self) -> None:
         self._transport = Transport()
-        self._fragments: OrderedDict[int, Copies] = OrderedDict()  # by their packets' numbers
-        self._segments: OrderedDict[tuple[Endpoint, Endpoint], OrderedDict[int, _Segment]] = OrderedDict()
+        self._fragments = Recent[int, Copies](_MOST_FRAGMENTS)  # by their packets' numbers
+        self._segments = Recent[tuple[Endpoint, Endpoint], Recent[int, _Segment]](_MOST_CONNECTIONS)
 
     def pieces(self, batch: Batch) -> Iterator[Piece]:
         datagrams, copies = batch.datagrams, self._copies(batch)
@@ -82,7 +75,7 @@ class Sorter:
         own_copies = copies_of(np.fromiter(batch.fragments, int))
         for (number, pieces), own in zip(batch.fragments.items(), own_copies, strict=True):
             joined[number] = own + tuple(copy for piece in pieces for copy in self._fragments.pop(piece, ()))
-            _keep_newest(self._fragments, number, joined[number], _MOST_FRAGMENTS)
+            self._fragments.keep(number, joined[number])
         for row in np.flatnonzero(np.isin(numbers, list(joined))).tolist():
             copies[row] = joined[int(numbers[row])]
         return copies
@@ -92,17 +85,15 @@ class Sorter:
         segments = None
         if not datagrams.is_udp[row]:
             connection = datagrams.endpoints(row)
-            segments = self._segments.get(connection, OrderedDict())
-            _keep_newest(self._segments, connection, segments, _MOST_CONNECTIONS)
-            segment = _Segment(len(datagrams.payload(row)), copies)
-            _keep_newest(segments, tcp_sequence(datagrams, row), segment, _MOST_SEGMENTS)
+            segments = self._segments.keep(connection, self._segments.get(connection, Recent(_MOST_SEGMENTS)))
+            segments.keep(tcp_sequence(datagrams, row), _Segment(len(datagrams.payload(row)), copies))
         for framed in self._transport.messages(datagrams, row):
             its_copies = copies if segments is None else self._take_segments(segments, framed)
             if message := parse_message(framed.data):
                 yield message.call_id, its_copies
 
     @staticmethod
-    def _take_segments(segments: OrderedDict[int, _Segment], framed: Framed) -> Copies:
+    def _take_segments(segments: Recent[int, _Segment], framed: Framed) -> Copies:
         """Those that hold any of the message. One that goes on into the next message stays for that too."""
         taken: list[Copies] = []
         for sequence, segment in list(segments.items()):

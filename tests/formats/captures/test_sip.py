@@ -136,6 +136,22 @@ def test_a_stream_is_not_blamed_on_a_call_that_began_after_it(sent):
     assert calls(talk(sent, kind=18) + set_up(20)) == [None]
 
 
+@pytest.mark.parametrize("ann", [ANN, ("10.0.0.5", 4000)])
+def test_a_call_whose_bye_is_missing_is_not_blamed_for_a_later_one_on_its_port(sent, ann):
+    later = talk(sent, 3600, EVE, BOB, 18) + talk(sent, 3600.01, BOB, EVE, 18)  # its SIP went over TLS
+    assert calls(set_up(ann=ann) + talk(sent) + later) == [("c1", "caller"), None, None]
+
+
+def test_a_stream_is_not_blamed_on_a_much_later_call_whose_invite_is_missing(sent):
+    assert calls(talk(sent, 0, EVE, BOB, 18) + at(3600, message(200, media=BOB), BOB[0])) == [None]
+
+
+def test_a_long_call_keeps_its_later_streams(sent):
+    assert calls(set_up() + talk(sent, 3600)) == [("c1", "caller")]
+    behind_nat = set_up(ann=("10.0.0.5", 4000)) + talk(sent, 0, EVE) + talk(sent, 3600, (EVE[0], 777), ssrc=2)
+    assert calls(behind_nat) == [("c1", "caller")] * 2
+
+
 def test_calls_that_share_a_port(sent):
     other = (ANN[0], 20002)
     packets = set_up(-2, "c1") + set_up(-1, "c2", ann=other) + talk(sent) + talk(sent, 0.01, other)
@@ -237,3 +253,15 @@ def test_what_the_signalling_says_of_encryption(sent):
     assert (encryption([]), encryption(set_up())) == (Encryption.UNKNOWN, Encryption.NONE)
     for packets in (set_up(profile="RTP/SAVP"), set_up(extra="a=crypto:1 AES inline:x\r\n"), set_up() + zrtp):
         assert encryption(packets) == Encryption.POSSIBLE
+
+
+@pytest.mark.parametrize("step", [0, 1], ids=["on RTP's ports", "on the next ones"])
+def test_encrypted_rtcp_shows_encryption_that_the_sdp_does_not(sent, step):
+    def encryption(report):
+        rtcp = on_ethernet([(START + 9, report)], (ANN[0], ANN[1] + step), (BOB[0], BOB[1] + step))
+        return read(pcap(set_up() + talk(sent) + rtcp))[0].stream.encryption
+
+    header, rest = b"\x80\xc8\0\6ssrc", bytes(20) + b"\x81\xca\0\2ssrc\1\1a\0"
+    assert encryption(header + rest) == Encryption.NONE
+    ciphertext, index_and_tag = np.random.default_rng(0).bytes(len(rest)), b"\x80\0\0\1" + bytes(range(10))
+    assert encryption(header + ciphertext + index_and_tag) == Encryption.POSSIBLE

@@ -4,6 +4,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from keras_steg.formats.captures.sip.messages import Message
 from keras_steg.formats.captures.sip.sdp import Media, parse_sdp
 
@@ -17,6 +19,10 @@ _RINGING = (180, 181, 182, 183)
 class Moment(NamedTuple):
     number: int  # of a packet in the capture
     time: float
+
+    @classmethod
+    def of(cls, packet: np.void) -> "Moment":
+        return cls(int(packet["number"]), float(packet["time"]))
 
 
 @dataclass(eq=False)
@@ -39,6 +45,7 @@ class Dialog:
         self.began: Moment | None = None
         self.ended: Moment | None = None
         self.announcements: deque[Announcement] = deque(maxlen=_MOST_ANNOUNCEMENTS)
+        self.media_hosts: deque[set[bytes]] = deque(maxlen=_MOST_ANNOUNCEMENTS)  # the two of each of its streams
         self._answered = self._hung_up = False
 
     def is_followed_by(self, message: Message) -> bool:

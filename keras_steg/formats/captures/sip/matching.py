@@ -20,6 +20,10 @@ class Route(NamedTuple):
     destination: Endpoint
     ssrc: int | None = None
 
+    @property
+    def hosts(self) -> set[bytes]:
+        return {self.source.address, self.destination.address}
+
 
 class _Match(IntEnum):
     """Of one endpoint of a stream with what one side of a call announced."""
@@ -63,6 +67,15 @@ def _match(announcement: Announcement, endpoint: Endpoint) -> _Match:
     if _may_be_translated(announcement) and not _is_private(endpoint.address):
         return _Match.POSSIBLE
     return _Match.CONTRADICTED
+
+
+def knows_both_hosts(dialog: Dialog, route: Route) -> bool:
+    """Whether the call has named both of them, or has had media between them."""
+
+    def is_named(endpoint: Endpoint) -> bool:
+        return any(_match(one, endpoint) >= _Match.SAME_HOST for one in dialog.announcements)
+
+    return route.hosts in dialog.media_hosts or (is_named(route.source) and is_named(route.destination))
 
 
 def fit(dialog: Dialog, route: Route) -> Fit:

@@ -1,23 +1,21 @@
 """All the calls of a capture, looked up by the addresses that their media uses."""
 
-from collections import OrderedDict, deque
-from collections.abc import Hashable
-from typing import NamedTuple, TypeVar
+from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from keras_steg.formats.captures.network import Datagrams
+from keras_steg.formats.captures.recent import Recent
 from keras_steg.formats.captures.sip.dialogs import METHODS, Dialog, Moment
-from keras_steg.formats.captures.sip.matching import Route, fit, public_endpoints
+from keras_steg.formats.captures.sip.matching import Route, fit, knows_both_hosts, public_endpoints
 from keras_steg.formats.captures.sip.messages import parse_message
 from keras_steg.formats.captures.sip.transport import Transport
 from keras_steg.formats.events import Endpoint
 
 _REMEMBERED = 100_000  # dialogs, and as many endpoints
 _CLAIMS_ON_AN_ENDPOINT = 256  # some servers take all their calls on one port
-
-_Key = TypeVar("_Key", bound=Hashable)
-_Value = TypeVar("_Value")
+_FRESH_SECONDS = 300.0  # longer than a phone may ring
 
 
 class Claim(NamedTuple):
@@ -26,13 +24,9 @@ class Claim(NamedTuple):
     dialog: Dialog
     moment: Moment
 
-
-def _remember(table: OrderedDict[_Key, _Value], key: _Key, value: _Value) -> _Value:
-    table[key] = value
-    table.move_to_end(key)
-    if len(table) > _REMEMBERED:
-        table.popitem(last=False)
-    return value
+    def holds_for(self, route: Route, time: float) -> bool:
+        """A BYE may be missing and the port be used again, so an old claim needs more than one end that fits."""
+        return abs(time - self.moment.time) <= _FRESH_SECONDS or knows_both_hosts(self.dialog, route)
 
 
 class Signalling:
@@ -40,9 +34,9 @@ class Signalling:
 
     def __init__(self) -> None:
         self._transport = Transport()
-        self._dialogs: OrderedDict[str, Dialog] = OrderedDict()
-        self._claims: OrderedDict[Endpoint | int, deque[Claim]] = OrderedDict()
-        self._key_exchanges: OrderedDict[Endpoint, None] = OrderedDict()
+        self._dialogs = Recent[str, Dialog](_REMEMBERED)
+        self._claims = Recent[Endpoint | int, deque[Claim]](_REMEMBERED)
+        self._encrypting = Recent[Endpoint, None](_REMEMBERED)
         self.is_media_port = np.zeros(2**16, bool)  # whether any SDP has announced it
 
     def read(self, datagrams: Datagrams) -> np.ndarray:
@@ -61,33 +55,38 @@ class Signalling:
         dialog = self._dialogs.get(message.call_id)
         if not dialog or dialog.is_followed_by(message):
             dialog = Dialog(message)
-        _remember(self._dialogs, message.call_id, dialog)
+        self._dialogs.keep(message.call_id, dialog)
         for announcement in dialog.read(message, moment, source):
             media = announcement.media
             keys: set[Endpoint | int] = {*media.endpoints, *public_endpoints(announcement), *media.ssrcs}
             for key in keys:
                 claims = self._claims.get(key) or deque(maxlen=_CLAIMS_ON_AN_ENDPOINT)
-                _remember(self._claims, key, claims).append(Claim(dialog, moment))
+                self._claims.keep(key, claims).append(Claim(dialog, moment))
             self.is_media_port[media.port] = True
 
-    def note_key_exchanges(self, datagrams: Datagrams) -> None:
+    def note_encryption(self, datagrams: Datagrams) -> None:
+        """Takes key exchanges and encrypted RTCP."""
         for row in range(len(datagrams)):
             for endpoint in datagrams.endpoints(row):
-                _remember(self._key_exchanges, endpoint, None)
+                self._encrypting.keep(endpoint, None)
 
-    def saw_key_exchange(self, route: Route) -> bool:
-        return route.source in self._key_exchanges or route.destination in self._key_exchanges
+    def saw_encryption(self, route: Route) -> bool:
+        """On its ports, or on RTCP's."""
+        ends = (route.source, route.destination)
+        return any(end in self._encrypting or end.for_rtcp in self._encrypting for end in ends)
 
     def claims(self, route: Route) -> list[Claim]:
         """All that are remembered on either endpoint or, if there are none, on the SSRC."""
         on_endpoints = [*self._claims.get(route.source, ()), *self._claims.get(route.destination, ())]
         return on_endpoints or list(self._claims.get(route.ssrc, ()) if route.ssrc else ())
 
-    def owner(self, route: Route, number: int) -> Claim | None:
+    def owner(self, route: Route, start: Moment) -> Claim | None:
         """The call that a stream beginning with that packet belongs to: the one that fits best, then the newest."""
         standing = [
             claim
             for claim in self.claims(route)
-            if claim.moment.number <= number and not (claim.dialog.ended and claim.dialog.ended.number < number)
+            if claim.moment.number <= start.number
+            and not (claim.dialog.ended and claim.dialog.ended.number < start.number)
+            and claim.holds_for(route, start.time)
         ]
         return max(standing, key=lambda claim: (fit(claim.dialog, route).strength, claim.moment), default=None)

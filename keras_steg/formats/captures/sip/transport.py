@@ -1,12 +1,13 @@
 """Finds SIP messages among datagrams: one in a UDP datagram, and any number in a TCP connection or WebSocket."""
 
-from collections import OrderedDict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from keras_steg.formats.captures.network import Datagrams
+from keras_steg.formats.captures.recent import Recent
+from keras_steg.formats.captures.sequencing import timestamp_distance as distance_in_32_bits
 from keras_steg.formats.captures.sip import websocket
 from keras_steg.formats.captures.sip.messages import END_OF_HEADERS, START_LINE, headers_of
 from keras_steg.formats.events import Endpoint
@@ -48,7 +49,7 @@ class _Connection:
         self._is_websocket = False
 
     def _ahead(self, sequence: int) -> int:
-        return (sequence - self._expected + 2**31) % 2**32 - 2**31
+        return distance_in_32_bits(sequence, self._expected)
 
     def add(self, sequence: int, data: bytes) -> Iterator[Framed]:
         self._early[sequence] = data
@@ -103,7 +104,7 @@ class _Connection:
 
 class Transport:
     def __init__(self) -> None:
-        self._connections: OrderedDict[tuple[Endpoint, Endpoint], _Connection] = OrderedDict()
+        self._connections = Recent[tuple[Endpoint, Endpoint], _Connection](_MOST_CONNECTIONS)
 
     def carries_sip(self, datagrams: Datagrams) -> np.ndarray:
         """bool `[datagrams]`. On TCP that is every segment between two ports that SIP was seen on."""
@@ -125,8 +126,5 @@ class Transport:
             return
         sequence = tcp_sequence(datagrams, row)
         key = datagrams.endpoints(row)
-        connection = self._connections.setdefault(key, _Connection(sequence))
-        self._connections.move_to_end(key)
-        if len(self._connections) > _MOST_CONNECTIONS:
-            self._connections.popitem(last=False)
+        connection = self._connections.keep(key, self._connections.get(key) or _Connection(sequence))
         yield from connection.add(sequence, datagrams.payload(row))
