@@ -144,6 +144,18 @@ def test_calls_at_one_time_on_one_pair_of_ports(save, short):
     assert save(pcap(sorted(own + other.over_udp(START, *talk(other, short))), RAW_IP)) == pcap(own, RAW_IP)
 
 
+@pytest.mark.parametrize("step", [-1, 1])
+def test_another_call_on_the_next_ports_is_not_taken_for_rtcp(save, short, step):
+    guilty = dialog("guilty")
+    other = dialog("other", caller_media=(ALICE[0], ALICE[1] + step), callee_media=(BOB[0], BOB[1] + step))
+    report = udp(
+        b"\x80\xc8\0\6" + other.ssrc(0).to_bytes(4) + bytes(20), (ALICE[0], 20001 + step), (BOB[0], 30001 + step)
+    )
+    own = guilty.over_udp(START, *talk(guilty, short, hides=True))
+    everything = [*own, *other.over_udp(START + 0.001, *talk(other, short)), (START + 1, report)]
+    assert save(pcap(sorted(everything), RAW_IP)) == pcap(own, RAW_IP)
+
+
 def test_without_sip_the_way_back_is_found_by_its_ports(save, short):
     def media(name, start):
         call = dialog(name)
@@ -246,6 +258,19 @@ def test_a_live_call_is_saved_while_the_capture_goes_on(tmp_path, calls):
         table = process.stdout.read().decode()
     assert saved == [pcap(own, RAW_IP)] and not list(tmp_path.glob(".*"))
     assert "2 calls: " in table and table.count("the same call") == 2
+
+
+def test_a_scan_that_is_killed_leaves_nothing_of_a_running_call(tmp_path, short):
+    running, guilty = dialog("running", caller_media=(ALICE[0], 20002), callee_media=(BOB[0], 30002)), dialog("guilty")
+    packets = running.over_udp(START, *talk(running, short))[:-2] + guilty.over_udp(START, *talk(guilty, short, True))
+    command = [*SCAN, "--jsonl", "--save", tmp_path, "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(pcap(sorted(packets), RAW_IP))
+        process.stdin.flush()
+        next(line for line in process.stdout if json.loads(line)["event"] == "result")
+        process.kill()
+    left = [file.name for file in tmp_path.rglob("*") if file.is_file() and file.stat().st_size]
+    assert [name for name in left if "30000" not in name and name != "payload"] == []  # but the flagged stream
 
 
 def test_nothing_is_replaced_and_no_name_leaves_the_folder(cli, write, tmp_path, short):

@@ -16,11 +16,11 @@ _Flow = tuple[Endpoint, Endpoint]
 
 
 def flows_of(stream: Stream) -> list[_Flow]:
-    """Both directions between its ports, and between the next ones, which are RTCP's (RFC 3550, section 11)."""
+    """Both directions between its ports, and between RTCP's."""
     if not (stream.source and stream.destination):
         return []
     rtp = stream.source, stream.destination
-    rtcp = stream.source._replace(port=stream.source.port + 1), stream.destination._replace(port=rtp[1].port + 1)
+    rtcp = stream.source.for_rtcp, stream.destination.for_rtcp
     return [rtp, rtp[::-1], rtcp, rtcp[::-1]]
 
 
@@ -53,9 +53,8 @@ def _choose(flow: _Flow, own: Sequence[Stream], others: Sequence[Stream], datagr
     has_other_ssrc = np.isin(datagrams["ssrc"], [stream.ssrc for stream in others if stream.ssrc is not None])
     own_distance = _seconds_from(datagrams["time"], own)
     is_nearest = own_distance < _seconds_from(datagrams["time"], others)
-    is_likely_own = np.where(has_own_ssrc != has_other_ssrc, has_own_ssrc, is_nearest) & (
-        own_distance <= MARGIN_SECONDS
-    )
+    is_likely_own = np.where(has_own_ssrc != has_other_ssrc, has_own_ssrc, is_nearest)
+    is_likely_own &= own_distance <= MARGIN_SECONDS
     return is_certainly_own | (~is_of_others & (_in_streams(datagrams, flow, own) | is_likely_own))
 
 

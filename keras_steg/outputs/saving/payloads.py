@@ -5,6 +5,7 @@ from pathlib import Path
 from keras_steg.codecs import CODECS
 from keras_steg.formats.events import Audio, Stream
 from keras_steg.outputs.saving.folder import Folder, safe_stem
+from keras_steg.outputs.saving.spool import Spool
 from keras_steg.scanning.records import Result
 
 _LONGEST_INPUT_NAME = 60
@@ -23,21 +24,22 @@ def stem_for(path: str, name: str | None) -> str:
 
 
 class Payloads:
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
-
-    def _draft(self, stream: Stream) -> Path:
-        return self._folder.drafts / str(stream.id)
+    def __init__(self, folder: Folder, spool: Spool) -> None:
+        self._folder, self._spool = folder, spool
 
     def keep(self, stream: Stream, audio: Audio) -> None:
-        if _suffix(stream):
-            with self._draft(stream).open("ab") as file:
-                file.write(audio.payload.tobytes())
+        if _suffix(stream) and len(audio.payload):
+            self._spool.add_audio(stream.id, audio.payload.tobytes())
 
     def settle(self, result: Result) -> Path | None:
         """Saves or drops the result's stream, and returns its file."""
-        draft, suffix = self._draft(result.stream), _suffix(result.stream)
-        if result.verdict.verdict == "stego" and suffix and draft.exists():
-            return self._folder.place(draft, stem_for(result.path, result.stream.name), suffix)
-        draft.unlink(missing_ok=True)
-        return None
+        saved = self._save(result) if result.verdict.verdict == "stego" else None
+        self._spool.drop_audio(result.stream.id)
+        return saved
+
+    def _save(self, result: Result) -> Path | None:
+        stream, draft = result.stream, self._folder.drafts / "payload"
+        with draft.open("wb") as file:
+            file.writelines(self._spool.audio(stream.id))
+        suffix = _suffix(stream) if draft.stat().st_size else None
+        return self._folder.place(draft, stem_for(result.path, stream.name), suffix) if suffix else None

@@ -42,8 +42,10 @@ class Saver:
         new_scanner: Callable[[], Scanner],
     ) -> None:
         """`files` are those that the reader is given. `new_scanner` gives a scanner that is `recovering`."""
-        self._folder, self._running, self._joined = Folder(folder), running, files if reader.join else ()
-        self._spool, self._payloads = Spool(self._folder.drafts / "packets"), Payloads(self._folder)
+        self._folder, self._running = Folder(folder), running
+        self._joined = files if reader.join else ()
+        self._spool = Spool(self._folder.drafts / "spool")
+        self._payloads = Payloads(self._folder, self._spool)
         self._exhibits = Exhibits(self._folder, reader.payload_types, new_scanner)
         self._numbers = count()
         self._reading: WaitingCalls | None = None  # results lag behind the reading, also into later inputs
@@ -72,9 +74,8 @@ class Saver:
         return replace(source, events=self._events(source))
 
     def _events(self, source: Input) -> Iterator[Event | None]:
-        self._reading = waiting = WaitingCalls(
-            source.path, source.live, next(self._numbers), self._spool, self._running
-        )
+        waiting = WaitingCalls(source.path, source.live, next(self._numbers), self._spool, self._running)
+        self._reading = waiting
         self._unfinished[waiting] += 1
         try:
             for event in source.events:

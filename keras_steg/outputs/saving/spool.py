@@ -1,8 +1,9 @@
-"""Keeps a scan's packets on disk, as they were stored, until it is known which calls are wanted."""
+"""Keeps a scan's packets and audio on disk until it is known which calls are wanted."""
 
 import pickle
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ _SCHEMA = """
     PRAGMA synchronous = OFF;
     CREATE TABLE pieces (input, key, earliest, latest, datagrams, copies);
     CREATE INDEX by_key ON pieces (input, key, latest, earliest);
+    CREATE TABLE audio (stream, data);
+    CREATE INDEX by_stream ON audio (stream);
 """
 
 
@@ -49,9 +52,22 @@ class Spool:
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path, isolation_level=None)
         self._database.executescript(f"{_SCHEMA} BEGIN;")  # never committed, as nothing outlasts the scan
+        # Without a name, innocent calls can't be left behind even by a scan that is killed. Windows doesn't allow it.
+        with suppress(PermissionError):
+            path.unlink()
 
     def close(self) -> None:
         self._database.close()
+
+    def add_audio(self, stream_id: int, data: bytes) -> None:
+        self._database.execute("INSERT INTO audio VALUES (?, ?)", (stream_id, data))
+
+    def audio(self, stream_id: int) -> Iterator[bytes]:
+        rows = self._database.execute("SELECT data FROM audio WHERE stream = ? ORDER BY rowid", (stream_id,))
+        return (data for (data,) in rows)
+
+    def drop_audio(self, stream_id: int) -> None:
+        self._database.execute("DELETE FROM audio WHERE stream = ?", (stream_id,))
 
     def add(self, input_number: int, piece: Piece) -> None:
         times = piece.datagrams["time"]

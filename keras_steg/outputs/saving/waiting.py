@@ -83,9 +83,14 @@ class WaitingCalls:
                     yield call, packets_of_call(self._spool, self._number, streams, self._beside(streams)), payloads
 
     def _beside(self, own: list[Stream]) -> list[Stream]:
-        """Other calls' streams on the same ports."""
+        """Other calls' streams on the same ports, or on the next ones up or down, as RTCP takes a port too."""
         own_ids = {stream.id for stream in own}
-        sharing = (self._streams[endpoints] for endpoints in set(map(endpoints_of, own)))
+        near = {
+            frozenset(Endpoint(address, port + step) for address, port in endpoints_of(stream))
+            for stream in own
+            for step in (-1, 0, 1)
+        }
+        sharing = (self._streams.get(endpoints, {}) for endpoints in near)
         return [stream for streams in sharing for stream in streams.values() if stream.id not in own_ids]
 
     def tidy(self) -> None:
