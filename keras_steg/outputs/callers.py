@@ -8,7 +8,7 @@ from operator import or_
 from typing import NamedTuple
 
 from keras_steg.outputs.amounts import hidden_bytes
-from keras_steg.outputs.calls import sender_of, verdict_of
+from keras_steg.outputs.calls import endpoints_of, sender_of, verdict_of
 from keras_steg.outputs.entries import Entry
 
 _ADDRESS = re.compile(r"<([^<>;?]+)[^<>]*>[^<>]*$")  # of a From header, without its display name and parameters
@@ -38,9 +38,9 @@ def _caller(call: list[Entry]) -> str:
 
 def _bytes_by_sender(call: list[Entry]) -> Counter[str | None]:
     """A capture at a relay has each stream twice, between different hosts, and that counts once."""
-    by_hosts: dict[tuple[bytes, ...], Counter[str | None]] = defaultdict(Counter)
+    by_hosts: dict[frozenset[bytes], Counter[str | None]] = defaultdict(Counter)
     for entry in call:
-        hosts = tuple(end.address for end in (entry.stream.source, entry.stream.destination) if end)
+        hosts = frozenset(end.address for end in endpoints_of(entry.stream))
         by_hosts[hosts][sender_of(entry.stream)] += hidden_bytes(entry.record) or 0
     return reduce(or_, by_hosts.values())  # the largest for each sender
 

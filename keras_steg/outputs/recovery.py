@@ -11,6 +11,7 @@ from keras_steg.checks import Reading
 from keras_steg.checks.content import ip_packets, random_data
 from keras_steg.checks.content.search import TEXT_KINDS
 from keras_steg.errors import InputError
+from keras_steg.outputs.amounts import may_be_the_same
 from keras_steg.scanning.records import Result
 
 MOST_CANDIDATES = 10
@@ -57,14 +58,15 @@ class Recovery:
 
     def add(self, result: Result) -> None:
         findings, record = result.verdict.findings, cast(Fields, result.record())
-        read = {found.method for found in findings if any(each.kind not in _MEANINGLESS for each in found.readings)}
-        for finding, shown in zip(findings, record["findings"], strict=True):
+        pairs = list(zip(findings, record["findings"], strict=True))
+        read = [shown for finding, shown in pairs if any(each.kind not in _MEANINGLESS for each in finding.readings)]
+        for finding, shown in pairs:
             place = {key: record[key] for key in _OF_THE_STREAM} | {key: shown[key] for key in _OF_THE_FINDING}
             for reading in finding.readings:
                 if all(reading.data != other.reading.data for other in self.candidates):
                     self.candidates.append(Candidate(reading, place))
             # A model also notices a message that is in the clear. Its finding then needs no key.
-            if finding.method not in read and (finding.readings or not read):
+            if not any(shown is other or may_be_the_same(shown, other) for other in read):
                 self.unread.append(place | {"bytes": shown["bytes"], "detail": f"{finding.detail}: {KEY_NEEDED}"})
         self.candidates.sort(key=lambda candidate: candidate.rank)
         self.left_out += len(self.candidates[MOST_CANDIDATES:])

@@ -59,6 +59,22 @@ def test_keyed_embedding_needs_the_key(cli, stego_frames, write, tmp_path):
     assert index["candidates"] == [] and index["unread"][0]["method"] == "qim"
 
 
+def test_a_readable_message_does_not_hide_a_keyed_one_beside_it(cli, stego_frames, write, tmp_path):
+    secret, payloads = (
+        hiding.SENTENCES["english"].encode(),
+        [row.tobytes() for row in stego_frames[:400].reshape(-1, 20)],
+    )
+    capture = hiding.call(payloads, "g729", lambda number: {"padding": secret[2 * number : 2 * number + 2]})
+    cli("recover", write("a.pcap", capture), tmp_path / "out")
+    index = index_of(tmp_path / "out")
+    assert [entry["method"] for entry in index["candidates"] + index["unread"]] == ["header", "qim"]
+
+
+def test_what_was_not_analysed_is_not_passed_over_in_silence(cli, write, tmp_path):
+    status, _, errors = cli("recover", write("call.gsm", bytes(3300)), tmp_path / "out")
+    assert status == 0 and "1 stream could not be analysed" in errors
+
+
 def test_nothing_is_written_for_a_clean_or_an_unreadable_input(cli, frames, write, tmp_path):
     status, out, _ = cli("recover", write("call.g729", frames), tmp_path / "out")
     assert status == 0 and "no hidden data was found" in out

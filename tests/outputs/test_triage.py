@@ -91,6 +91,7 @@ def test_only_picks_in_every_output_and_hides_nothing_from_the_totals(cli, tmp_p
         ([("lsb", None, 2, 40), ("lsb", None, 8, 60)], 100),
         ([("pulse", 0.5, 0, 400), ("gain", 0.5, 0, 100)], 500),
         ([("header", None, 0, 80), ("qim", 0.5, 0, 100)], 180),
+        ([("header", None, 0, 80), ("header", None, 0, 100)], 180),
         ([(None, None, 0, None)], None),
     ],
 )
@@ -127,6 +128,15 @@ def test_a_relayed_stream_counts_once_for_its_caller(cli, write, tmp_path, stego
     first, second = records(cli("scan", "--jsonl", path, "--report", tmp_path / "r.html")[1])
     (caller,) = rows_of((tmp_path / "r.html").read_text(), "Totals for each caller")
     assert first["call"] == second["call"] and caller[1:6] == ["1", "1", "0", "0", str(hidden_bytes(first))]
+
+
+def test_both_directions_count_although_no_sip_names_their_senders(cli, write, tmp_path, stego_frames):
+    call = Dialog("c", "a", "b", ("192.0.2.1", 20000), ("192.0.2.2", 30000))
+    packets = [one for side in (0, 1) for one in call.media(side, START, call.rtp(side, stego_frames[:400]))]
+    path = write("a.pcap", pcap(sorted(packets), 101))
+    found = records(cli("scan", "--jsonl", path, "--report", tmp_path / "r.html")[1])
+    (caller,) = rows_of((tmp_path / "r.html").read_text(), "Totals for each caller")
+    assert int(caller[-1]) == hidden_bytes(found[0]) + hidden_bytes(found[1])
 
 
 def test_the_timeline_shows_a_gap_as_not_analysed(write, stego_frames):
