@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from keras_steg.errors import InputError
@@ -46,7 +46,7 @@ def status_of(path: str | os.PathLike | OSError) -> os.stat_result | None:
     return None
 
 
-def file_size(path: str | OSError) -> int | None:
+def file_size(path: str | os.PathLike | OSError) -> int | None:
     """None for anything but a regular file."""
     status = status_of(path)
     return status.st_size if status and stat.S_ISREG(status.st_mode) else None
@@ -99,7 +99,7 @@ class Reader:
     _has_stopped: bool = False
 
     def inputs(self, targets: Sequence[Target]) -> Iterator[Input]:
-        pieces = []
+        pieces: list[str | Source] = []
         for target in targets:
             if isinstance(target, OSError):
                 yield _failing(target.filename, str(target.strerror))
@@ -109,7 +109,9 @@ class Reader:
             elif (source := self._source(target)).live:
                 yield Input(_name(target), read_events(source, self.payload_types, self.tap), live=True)
             elif self.join:
-                pieces.append(target)
+                # Sorting reads each piece's start. A file can be opened again, but a pipe must be kept open.
+                can_be_reopened = isinstance(target, str) and file_size(self.folder / target) is not None
+                pieces.append(target if can_be_reopened else replace(source, name=_name(target)))
             else:
                 yield self._input(_name(target), read_events(source, self.payload_types, self.tap))
         if pieces:

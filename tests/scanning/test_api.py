@@ -72,6 +72,15 @@ def test_pieces_are_joined_in_the_order_of_their_times(frames):
     assert (joined["frames"], joined["coverage"]["lost"], failed["verdict"]) == (400, 0, "error")
 
 
+def test_pieces_may_be_pipes_as_a_shell_names_them(frames):
+    packets, pipes = on_ethernet(packetise(frames[:400])), [os.pipe(), os.pipe()]
+    for (_, writing), piece in zip(pipes, (packets[100:], packets[:100]), strict=True):
+        with os.fdopen(writing, "wb") as file:
+            file.write(pcap(piece))
+    (joined,) = keras_steg.scan(*(f"/dev/fd/{reading}" for reading, _ in pipes), join=True)
+    assert (joined["path"], joined["frames"]) == (f"/dev/fd/{pipes[1][0]}", 400)
+
+
 @pytest.mark.parametrize(
     ("given", "advice"),
     [(["a.pcap"], r"scan\(\*inputs\)"), (io.StringIO(), '"rb"'), (np.zeros(80), "tobytes"), (3, "received int$")],
