@@ -257,6 +257,11 @@ def random_tail(random: Random, speech: np.ndarray) -> Sample:
     return Sample(".pcap", call(payloads, "pcmu", sdp=None))
 
 
+def as_silence_descriptors(random: Random, speech: np.ndarray) -> Sample:
+    payloads = [payload + random.bytes(2) for payload in payloads_of(random, speech, "g729")]
+    return Sample(".pcap", call(payloads, "g729", sdp=None))
+
+
 def encrypted(random: Random, payloads: Sequence[bytes], tag: int = 10) -> list[bytes]:
     return [random.bytes(len(payload) + tag) for payload in payloads]
 
@@ -348,6 +353,7 @@ HIDING: dict[str, Maker] = {
     "foreign: TranSteg, no SIP": transcoded,
     "foreign: last 4 bytes of mu-law, no SIP": random_tail,
     "foreign: last 4 bytes of mu-law, for a while": random_tail_for_a_while,
+    "foreign: 2 bytes after the frames of G.729": as_silence_descriptors,
     "header: padding": in_field("padding", 3),
     "header: padding, random": in_field("padding", 3, style=None),
     "header: extension, Russian": in_field("extension", 12, b"\xab\xcd", "russian"),

@@ -46,7 +46,7 @@ class Payload(PacketCheck):
         super().__init__(stream, context)
         self._codec = CODECS[stream.codec or ""]
         self._recent: deque[_Suspects] = deque(maxlen=16)
-        self._random: dict[str, RandomData] = {}  # by how it lies: `among`, `within` or `throughout`
+        self._random: dict[str, RandomData] = {}  # by how it lies: `among`, `within`, `after` or `throughout`
         self._joined: Trail | None = None
         self._failing = 0
 
@@ -58,6 +58,8 @@ class Payload(PacketCheck):
         table, codec = batch.packets.table, self._codec
         if len(table) < _FEWEST_PACKETS:
             return
+        if codec.sid_bytes and not self.looks_encrypted:
+            self._take_descriptors(batch)
         late = _came_late(table["time"])
         has_suspects = bool(batch.garbled.any() or late.any())
         if not has_suspects and codec.step_shape:
@@ -77,6 +79,18 @@ class Payload(PacketCheck):
             self._count("throughout", self._rows(packets.table, payloads))
         elif has_suspects:
             self._take_suspects(packets.table, payloads.reshape(len(packets), frames, -1), late[chosen])
+
+    def _take_descriptors(self, batch: Arrived) -> None:
+        """A silence descriptor follows frames only where speech ends, so most packets can't have one."""
+        table, codec = batch.packets.table, self._codec
+        has_one = (
+            batch.is_audio & (table["size"] > codec.step_bytes) & (table["size"] % codec.step_bytes == codec.sid_bytes)
+        )
+        if 2 * np.count_nonzero(has_one) > len(table):
+            packets = batch.packets[has_one & (table["captured"] == table["size"])]
+            tails = np.frombuffer(b"".join(payload[-codec.sid_bytes :] for payload in packets.payloads()), np.uint8)
+            if randomness.is_random(tails):
+                self._count("after", self._rows(packets.table, tails.reshape(len(packets), -1)))
 
     def _take_columns(self, table: np.ndarray, payloads: np.ndarray) -> bool:
         """Whether fixed places of the payloads are random. Parts are tested apart, as that may last only a while."""
@@ -161,6 +175,9 @@ class Payload(PacketCheck):
         if within := self._random.get("within"):
             where = f"about {round(within.size / within.count)} fixed places of each payload"
             found.append(within.finding("payload", where, f"which neither {name} nor encryption gives"))
+        if after := self._random.get("after"):
+            where = f"the {self._codec.sid_bytes} bytes after the frames of {after.count} payloads"
+            found.append(after.finding("payload", where, "where a silence descriptor would lie if speech ended there"))
         if (throughout := self._random.get("throughout")) and (why := self._not_encrypted_because()):
             found.append(throughout.finding("payload", f"{throughout.count} payloads that are sent as {name}", why))
         return found
