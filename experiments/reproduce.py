@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from absl import app, flags, logging
-from budgets import learning_curve, train
+from budgets import budget, learning_curve, stretches, train
 
 from keras_steg.atomic import write_bytes
 from keras_steg.data.clips import Clips
@@ -49,7 +49,11 @@ CELL_MODELS = {
 }  # fmt: skip
 CELLS = {"cmferm": (0.1, 1.0), "bilstm-cnn": (1.0, 0.1)}  # seconds and rate
 CELL_WINDOWS = 9000
-LONG_RUNS = {"zoo/sffn", "zoo/cmferm-bare", "cmferm", "bilstm-cnn", "bilstm-cnn-stft"}  # whose curves are published
+# The runs on our task whose curves and budgets are published, as those of all the cell models are.
+LONG_RUNS = {
+    "cmferm": ["zoo/sffn", "zoo/cmferm-bare", "cmferm", "bilstm-cnn"],
+    "bilstm-cnn": ["bilstm-cnn-stft", "zoo/bilstm-cnn-stft-longer"],
+}
 TEST_DATA = {"cmferm": "test-g729", "bilstm-cnn": "test-pcmu"}
 CMFERM_LENGTHS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 2.0)
 COLUMNS = ["method", "rate", "seconds", "accuracy", "recall", "specificity", "equal_error", "windows"]
@@ -62,9 +66,10 @@ MOST = flags.DEFINE_integer("most", 900, "Windows in a cell.")
 
 
 def finished_run(flag_file: str) -> Path:
-    run = Path(RUNS.value, Path(flag_file).name)
-    if not (run / "preset").exists():
-        train(flag_file, run)
+    for stretch in stretches(flag_file):
+        run = Path(RUNS.value, Path(stretch).name)
+        if not (run / "preset").exists():
+            train(stretch, run)
     return run
 
 
@@ -139,10 +144,13 @@ def write_papers_tables(results: pd.DataFrame) -> None:
     plot(by_rate, "rate", "Windows of 1 s", Path(OUT.value, f"{PAPER.value}-by-rate.png"), "equal_error")
 
 
-def write_curves() -> None:
-    files = [*(file for file in MODELS[PAPER.value].values() if file in LONG_RUNS), *CELL_MODELS[PAPER.value].values()]
-    curves = pd.concat({file: learning_curve(finished_run(file)) for file in files}, names=["flag_file"])
+def write_training() -> None:
+    files = [*LONG_RUNS[PAPER.value], *CELL_MODELS[PAPER.value].values()]
+    runs = {stretch: finished_run(stretch) for file in files for stretch in stretches(file)}
+    curves = pd.concat({file: learning_curve(run) for file, run in runs.items()}, names=["flag_file"])
     write_table(curves.reset_index("flag_file"), "curves")
+    budgets = [{"flag_file": file, **budget([runs[stretch] for stretch in stretches(file)])} for file in files]
+    write_table(pd.DataFrame(budgets), "budgets")
 
 
 def main(_: list[str]) -> None:
@@ -156,12 +164,10 @@ def main(_: list[str]) -> None:
             if chosen := {name: file for name, file in models.items() if Path(file).name in ONLY.value}:
                 measured(chosen, measure, clips)
         return
-    for file in LONG_RUNS.intersection(MODELS[PAPER.value].values()):
-        finished_run(file)  # a shipped preset's too, for its curve and for the runs that start from it
     every_cell, one_cell = (measured(models, measure, clips) for models, measure in groups)
     write_papers_tables(every_cell)
     write_table(one_cell.drop(columns="published_microseconds", errors="ignore"), "own-task")
-    write_curves()
+    write_training()
 
 
 if __name__ == "__main__":

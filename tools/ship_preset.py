@@ -20,8 +20,10 @@ def main() -> None:
     config = read_config(trained)
     clips = Clips.from_dataset(Path("runs", "data", f"test-{config.codec}"))
     rows = evaluate(trained, clips.where(clips.manifest["rate"].isin(_SHOWN_RATES)), [1.0], 900)
+    start = config.recipe["training"]["start_from"]
+    first = f", after making `{start}`" if start else ""
     lines = [
-        f"Rebuild it with `python experiments/train.py --flagfile=experiments/flags/{name}.flags`. "
+        f"Rebuild it with `python experiments/train.py --flagfile=experiments/flags/{name}.flags`{first}. "
         "`docs/training.md` lists and credits the audio that it was trained on; other audio may behave differently.\n",
         f"Accuracy in % at equal error on windows of 1 s from the test talkers (`make_data.sh test-{config.codec}`):\n",
         "| Method | Rate | Accuracy |\n|---|---|---|",
