@@ -23,13 +23,17 @@ class Attribution:
         self._start = self.last = Moment.of(first)
         self.last_numbering = Numbering.of(first)
         self.dialog: Dialog | None = None
+        self._has_rival = False  # another host was the first to send to its destination in this call
         if claim := signalling.owner(route, self._start):
             self._join(claim.dialog)
 
     def _join(self, dialog: Dialog) -> None:
         self.dialog = dialog
-        if self.route.hosts not in dialog.media_hosts:
-            dialog.media_hosts.append(self.route.hosts)
+        source, destination, _ = self.route
+        if (source, destination) not in dialog.flows:
+            dialog.flows.append((source, destination))
+        first_source = next(start for start, end in dialog.flows if end == destination)
+        self._has_rival = first_source.address != source.address
 
     def follow(self, table: np.ndarray, longest_pause: float) -> int:
         """Takes packets in the order of arrival. Returns how many of them, from the first on, are still this stream's.
@@ -93,7 +97,8 @@ class Attribution:
     def call(self) -> Call | None:
         if not (dialog := self.dialog):
             return None
-        sender = fit(dialog, self.route).sender if dialog.began else None
+        best = fit(dialog, self.route)
+        sender = best.sender if dialog.began and (best.names_source or not self._has_rival) else None
         return Call(dialog.call_id, dialog.caller.name, dialog.callee.name, cast(Side | None, sender))
 
     @property

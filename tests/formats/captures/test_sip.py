@@ -74,8 +74,9 @@ def test_an_offer_in_the_answer(sent):
     assert calls(packets + talk(sent) + talk(sent, 0.01, BOB, ANN)) == [("c1", "caller"), ("c1", "callee")]
 
 
-def test_a_stranger_who_sends_into_a_call_is_not_blamed_on_its_parties(sent):
-    assert calls(set_up() + talk(sent) + talk(sent, 1, EVE, BOB)) == [("c1", "caller"), ("c1", None)]
+@pytest.mark.parametrize("announced", [ANN, ("10.0.0.5", 4000)], ids=["public", "behind NAT"])
+def test_a_stranger_who_sends_into_a_call_is_not_blamed_on_its_parties(sent, announced):
+    assert calls(set_up(ann=announced) + talk(sent) + talk(sent, 1, EVE, BOB)) == [("c1", "caller"), ("c1", None)]
 
 
 @pytest.mark.parametrize("public", [("203.0.113.7", 4000), ("203.0.113.7", 61234)])

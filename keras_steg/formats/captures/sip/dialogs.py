@@ -8,11 +8,12 @@ import numpy as np
 
 from keras_steg.formats.captures.sip.messages import Message
 from keras_steg.formats.captures.sip.sdp import Media, parse_sdp
+from keras_steg.formats.events import Endpoint
 
 CALLER, CALLEE = "caller", "callee"
 OTHER_SIDE = {CALLER: CALLEE, CALLEE: CALLER}
 METHODS = ("INVITE", "ACK", "UPDATE", "PRACK", "BYE", "CANCEL")  # those that bear on a call's media
-_MOST_ANNOUNCEMENTS = 64
+_MOST_ANNOUNCEMENTS = _MOST_FLOWS = 64
 _RINGING = (180, 181, 182, 183)
 
 
@@ -45,7 +46,7 @@ class Dialog:
         self.began: Moment | None = None
         self.ended: Moment | None = None
         self.announcements: deque[Announcement] = deque(maxlen=_MOST_ANNOUNCEMENTS)
-        self.media_hosts: deque[set[bytes]] = deque(maxlen=_MOST_ANNOUNCEMENTS)  # the two of each of its streams
+        self.flows: deque[tuple[Endpoint, Endpoint]] = deque(maxlen=_MOST_FLOWS)  # of its streams: from and to
         self._answered = self._hung_up = False
 
     def is_followed_by(self, message: Message) -> bool:

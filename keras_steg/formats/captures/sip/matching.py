@@ -20,10 +20,6 @@ class Route(NamedTuple):
     destination: Endpoint
     ssrc: int | None = None
 
-    @property
-    def hosts(self) -> set[bytes]:
-        return {self.source.address, self.destination.address}
-
 
 class _Match(IntEnum):
     """Of one endpoint of a stream with what one side of a call announced."""
@@ -38,6 +34,7 @@ class _Match(IntEnum):
 class Fit(NamedTuple):
     strength: int  # only for comparing calls
     sender: str | None  # the side, if the addresses show it
+    names_source: bool  # False if only the destination shows it, as when the sender is behind NAT
 
 
 @lru_cache(1024)
@@ -75,7 +72,9 @@ def knows_both_hosts(dialog: Dialog, route: Route) -> bool:
     def is_named(endpoint: Endpoint) -> bool:
         return any(_match(one, endpoint) >= _Match.SAME_HOST for one in dialog.announcements)
 
-    return route.hosts in dialog.media_hosts or (is_named(route.source) and is_named(route.destination))
+    hosts = {route.source.address, route.destination.address}
+    has_used_them = any(hosts == {source.address, destination.address} for source, destination in dialog.flows)
+    return has_used_them or (is_named(route.source) and is_named(route.destination))
 
 
 def fit(dialog: Dialog, route: Route) -> Fit:
@@ -92,4 +91,4 @@ def fit(dialog: Dialog, route: Route) -> Fit:
         strengths[side] = sources[side] + match(OTHER_SIDE[side], route.destination)
     likelier = max(strengths, key=strengths.__getitem__)
     is_clear = strengths[CALLER] != strengths[CALLEE] and sources[likelier] != _Match.CONTRADICTED
-    return Fit(strengths[likelier], likelier if is_clear else None)
+    return Fit(strengths[likelier], likelier if is_clear else None, sources[likelier] > _Match.POSSIBLE)
