@@ -10,7 +10,7 @@ import soundfile
 from keras_steg.codecs import CODECS, G729, PCM16, g711
 from keras_steg.errors import InputError
 from keras_steg.formats.events import Event, Stored, Stream, refused
-from keras_steg.formats.files.audio_end import end_of_audio
+from keras_steg.formats.files.audio_end import CutOff, end_of_audio
 from keras_steg.formats.files.channel import PIECE_SECONDS, Channel
 from keras_steg.formats.files.chunks import ChunkedFile
 from keras_steg.formats.files.frames import holds_frames, read_frames
@@ -73,7 +73,7 @@ class _StoredAudio:
     def __init__(
         self, source: Source, file: ChunkedFile, start: int, size: int, is_audio: Callable[[bytes], bool]
     ) -> None:
-        self._source, self._file = source, file
+        self._source, self._file, self._is_audio = source, file, is_audio
         self.start = start
         self.end = start + size if start + size <= file.size else file.start_of_last_tags(start)
         self._missing = start + size - file.size if size < _UNKNOWN_SIZE else 0
@@ -89,13 +89,19 @@ class _StoredAudio:
             yield self._file.read(at, min(size, self.end - at))
             self._source.on_progress(min(size, self.end - at))
 
-    def finish(self, channels: list[Channel]) -> Iterator[Event]:
+    def finish(self, channels: list[Channel], seconds_per_byte: float = 0.0) -> Iterator[Event]:
         """What lies outside the audio, the flaws of the file, and the ends of its streams."""
         leading = self._file.leading_chunks()
         before = self._file.not_tags(leading[0].start, leading[-1].start) if leading else ()
-        after = self._file.not_tags(self.end, self._file.size)
-        yield from _outside(self._source, self._file, [*before, *after], channels[0])
+        outside = [*before, *self._file.not_tags(self.end, self._file.size)]
+        yield from _outside(self._source, self._file, outside, channels[0])
+        stray_bytes = sum(
+            end - start
+            for start, end in outside
+            if self._is_audio(self._file.read(start, min(end - start, _LOOKED_AT_BYTES)))
+        )
         for channel in channels:
+            yield from channel.skip(stray_bytes * seconds_per_byte, "audio outside the file's samples")
             if self._missing > 0:
                 yield from channel.note(
                     "cut-off", f"the file is cut off: {self._missing} bytes of its audio are missing"
@@ -149,8 +155,10 @@ def _after_coded_audio(
 
 def _read_with_libsndfile(source: Source, file: IO[bytes], chunked: ChunkedFile) -> Iterator[Event]:
     leading = chunked.leading_chunks()
+    second_file = chunked.start_of_second_file()
+    first_file = CutOff(file, second_file) if second_file else None  # libsndfile refuses a file with two headers
     file.seek(0)
-    with soundfile.SoundFile(os.dup(file.fileno())) as sound:
+    with soundfile.SoundFile(first_file or os.dup(file.fileno())) as sound:
         form, seconds = _sample_format(sound), sound.frames / sound.samplerate
         found = f"{sound.format} with {sound.subtype_info}"
         if form and sound.format not in _IS_BIG_ENDIAN:
@@ -165,13 +173,13 @@ def _read_with_libsndfile(source: Source, file: IO[bytes], chunked: ChunkedFile)
             start, size = leading[-1].body, leading[-1].size
         elif form:
             sound.seek(0)
-            start, size = file.tell(), sound.frames * form.block_bytes
+            start, size = (first_file or file).tell(), sound.frames * form.block_bytes
 
     if form:
         channels = form.new_channels(named=True)
         audio = _StoredAudio(source, chunked, start, size, lambda data: _sounds_like_audio(form, data))
         yield from read_samples(form, audio.pieces(form.piece_bytes), channels, start)
-        yield from audio.finish(channels)
+        yield from audio.finish(channels, 1 / (form.rate * form.block_bytes))
         return
     channel = Channel(Stream(None, refusal=f"the models read only 16-bit PCM and G.711, and this is {found}"))
     yield from channel.skip(seconds if sound.frames < _UNKNOWN_SIZE else 0, "unsupported codec")
@@ -188,7 +196,7 @@ def _read_g729_wav(source: Source, chunked: ChunkedFile) -> Iterator[Event]:
     data, channel = chunked.leading_chunks()[-1], Channel(Stream(G729.name))
     audio = _StoredAudio(source, chunked, data.body, data.size, lambda tail: holds_frames(G729, tail))
     yield from read_frames(G729, audio.pieces(G729.steps(PIECE_SECONDS) * G729.step_bytes), channel, data.body)
-    yield from audio.finish([channel])
+    yield from audio.finish([channel], G729.step_seconds / G729.step_bytes)
 
 
 def read_audio(source: Source, head: bytes) -> Iterator[Event]:

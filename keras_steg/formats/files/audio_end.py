@@ -9,7 +9,7 @@ import soundfile
 _READ_AHEAD_BYTES = 2**16  # more than a decoder reads before it needs them
 
 
-class _CutOff(io.RawIOBase):
+class CutOff(io.RawIOBase):
     """A file as if it ended at `size`."""
 
     def __init__(self, file: IO[bytes], size: int) -> None:
@@ -32,7 +32,7 @@ def end_of_audio(file: IO[bytes], samples: int, read_up_to: int) -> int:
 
     def is_enough(size: int) -> bool:
         try:
-            with soundfile.SoundFile(_CutOff(file, size)) as sound:
+            with soundfile.SoundFile(CutOff(file, size)) as sound:
                 return sound.frames == samples and sound.seek(samples - 1) >= 0 and len(sound.read(1)) == 1
         except soundfile.LibsndfileError:
             return False

@@ -53,16 +53,27 @@ class ChunkedFile:
         header = self.read(start, 8)
         return Chunk(header[:4], start, int.from_bytes(header[4:], self._order))
 
-    def leading_chunks(self) -> list[Chunk]:
-        """Those of a RIFF file, up to and with that of its samples."""
-        chunks: list[Chunk] = []
+    def _chunks(self) -> Iterator[Chunk]:
+        """Of a WAV or an AIFF file."""
         start = 12
-        while self.signature in (b"RIFF", b"RIFX") and start + 8 <= self.size and len(chunks) < _MOST_CHUNKS:
-            chunks.append(chunk := self._chunk(start))
+        for _ in range(_MOST_CHUNKS if self.signature in (b"RIFF", b"RIFX", b"FORM") else 0):
+            if start + 8 > self.size:
+                return
+            yield (chunk := self._chunk(start))
+            start = chunk.end + chunk.size % 2
+
+    def leading_chunks(self) -> list[Chunk]:
+        """Those of a WAV file, up to and with that of its samples."""
+        chunks: list[Chunk] = []
+        for chunk in self._chunks():
+            chunks.append(chunk)
             if chunk.name == b"data":
                 return chunks
-            start = chunk.end + chunk.size % 2
         return []
+
+    def start_of_second_file(self) -> int | None:
+        """Of another of the same format, if one was appended."""
+        return next((chunk.start for chunk in self._chunks() if chunk.name == self.signature), None)
 
     def tag_end(self, start: int) -> int | None:
         """Where the tag that begins there ends; None if there is none."""

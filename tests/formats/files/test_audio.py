@@ -95,6 +95,21 @@ def test_data_after_coded_audio_is_kept_apart(talk, form, subtype, extra, silenc
     assert (summary.seconds, summary.outside) == (10 + silence / 8000, extra)
 
 
+@pytest.mark.parametrize("subtype", ["PCM_16", "ULAW"])
+def test_audio_after_a_tag_is_counted_as_skipped(talk, subtype):
+    wav = stored(talk, subtype)
+    (summary,) = read(wav + TAGS + wav[wav.index(b"data") + 8 :])
+    assert (summary.audio_seconds, summary.skipped.total()) == (10, pytest.approx(10))
+
+
+@pytest.mark.parametrize("form", ["WAV", "AIFF"])
+def test_a_second_file_of_the_same_format_is_no_error(talk, form):
+    (summary,) = read(2 * stored(talk, form=form))
+    assert summary.audio.startswith(talk.tobytes()) and summary.audio.endswith(talk.tobytes())
+    (summary,) = read(stored(talk, form=form) + TAGS * (form == "WAV") + stored(RANDOM.random(900) * 2 - 1, form=form))
+    assert summary.audio == talk.tobytes() and len(summary.outside) > 1800
+
+
 def test_flac_frames_past_the_length_in_the_header_are_skipped_audio(talk):
     data = bytearray(stored(talk[: 16 * 4096], form="FLAC"))
     data[22:26] = (8 * 4096).to_bytes(4)
