@@ -17,6 +17,7 @@ _LSF, _PITCH, _LAGS = ("L1", "L2", "L3"), ("P1", "P2"), ("T1", "T2", "FRAC1", "F
 FORMS = {2: _PITCH, 3: _LSF, 5: _LSF + _PITCH, 7: _LSF + _LAGS, 15: layout.FIELDS}
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # and not a spreadsheet's error, such as #DIV/0!
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
@@ -48,7 +49,7 @@ def _is_data(cells: list[str]) -> bool:
 
 def _numbers(data: bytes) -> tuple[list[int], np.ndarray, tuple[str, ...]]:
     """Line numbers, values and column names. Lines above the first that is mostly numbers are a title or a header."""
-    rows = [(number, cells) for number, cells in text_tables.rows(data) if not cells[0].startswith("#")]
+    rows = [(number, cells) for number, cells in text_tables.rows(data) if not _COMMENT.match(cells[0])]
     first = next((place for place, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise NotMediaError("is text, but has no rows of codewords in UTF-8 or ASCII")

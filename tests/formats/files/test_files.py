@@ -68,6 +68,7 @@ def test_frames_that_a_recorder_zeroed_are_gaps(frames, write):
         ("a.txt", b"1 2 3 4\n5 6 7 8\n", "line 1 has 4 columns"),
         ("a.txt", b"1 2 3\n\n5 6\n", "line 3 is not 3 numbers"),
         ("a.txt", b"n/a 2 3\n5 6 7\n", "line 1 is not 3 numbers"),
+        ("a.txt", b"# Note\n1 2 3\n#DIV/0! 6 7\n10 20 30\n", "line 3 is not 3 numbers"),
         ("a.txt", b"1 2 3\n5 32 7\n", "line 2: L2 can't be 32"),
         ("a.txt", b"1 2 3\n5 2.5 7\n", "line 2 holds a number that can't be a codeword"),
         ("a.txt", b"1 2 3 40 90 0 0\n", "line 1: the lags and fractions can't be coded"),
