@@ -9,9 +9,14 @@ interrupted=(--conditions "${uninterrupted[1]},interruptions")
 hard=(--music runs/corpus/music --nonspeech-seconds 1200 --hold-out june,reno_project-system --seed 1)
 for_g729=(--rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 3 --encoders all
   "$data"/speech/train "$data"/g729-train-covers/{annex-a,full} runs/corpus/prompts)
+equipment=${interrupted[1]},lossy,clipping,coarse,robbed,concealment,reordering,gate,chiptune
+for_lsb=(--music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}"
+  --hold-out june,reno_project-system,harper_spk19,harper_spk24,harper_spk48
+  "$data"/speech/{train,unscripted} runs/corpus/prompts)
 for_tables=(--every-rate --validation-share 1 --seed 2)
 
-[ $# -gt 0 ] || set -- g729 released pcmu pcma pcm16 zoo-g729 zoo-pcmu paper-cmferm paper-bilstm-cnn test-g729 test-pcmu test-pcma test-pcm16
+[ $# -gt 0 ] || set -- g729 released pcmu pcma pcma-teacher pcm16 \
+  zoo-g729 zoo-pcmu paper-cmferm paper-bilstm-cnn test-g729 test-pcmu test-pcma test-pcm16
 for name in "$@"; do
   out=runs/data/$name
   case $name in
@@ -21,16 +26,18 @@ for name in "$@"; do
     zoo-g729)
       keras-steg dataset "${for_g729[@]}" "$out" \
         --methods qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --copies 6 "${uninterrupted[@]}" "${hard[@]}" ;;
-    released) # not data, but the weights that the LSB presets start from
+    pcmu)
+      keras-steg dataset "${for_lsb[@]}" "$out" --codec pcmu --covers 3 --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits \
+        --rates 0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment,suppression,bridge" ;;
+    pcma) # smaller, because its preset goes on from that for pcmu
+      keras-steg dataset "${for_lsb[@]}" "$out" --codec pcma --covers 2 --methods lsb,lsb-swap \
+        --rates 0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment,suppression,bridge" ;;
+    pcma-teacher | pcm16)
+      keras-steg dataset "${for_lsb[@]}" "$out" --codec "${name%-teacher}" \
+        --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits --rates 0.05,0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment" ;;
+    released) # not data, but the weights that those two start from
       mkdir -p "$out"
-      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped pcmu pcma pcm16 | tar -x -C "$out" ;;
-    pcmu | pcma | pcm16)
-      methods=lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits
-      [ "$name" != pcmu ] || methods=lsb,lsb,lsb,lsb-matching,lsb-swap,lsb-swap,lsb-2-bits
-      keras-steg dataset "$data"/speech/{train,unscripted} runs/corpus/prompts "$out" --codec "$name" \
-        --methods "$methods" --rates 0.05,0.1,0.15,0.2,0.3,0.5,0.7,0.9 \
-        --conditions all --music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}" \
-        --hold-out june,reno_project-system,harper_spk19,harper_spk24,harper_spk48 ;;
+      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped pcma pcm16 | tar -x -C "$out" ;;
     zoo-pcmu)
       keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec pcmu \
         --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${uninterrupted[@]}" "${hard[@]}" ;;

@@ -26,6 +26,7 @@ from keras_steg.codecs import CODECS, Codec
 from keras_steg.codecs.codec import SPEECH_RATE, Encoder
 from keras_steg.codecs.g729 import bcg729, encoder
 from keras_steg.data.conditions import coloured_noise, rms
+from keras_steg.data.equipment import bridge
 from keras_steg.data.nonspeech import interrupt, synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.formats.speech import read_speech, to_int16
@@ -103,6 +104,7 @@ EVERYWHERE = [
     Channel("interrupted", lambda audio: interrupt(audio, np.zeros(0), RANDOM)[0]),
 ]
 DITHER = Channel("dither", lambda audio: to_int16(audio + RANDOM.normal(0, RANDOM.uniform(0.2, 1), len(audio))))
+BRIDGE = Channel("through a bridge", lambda audio: to_int16(bridge(audio, RANDOM)))
 LOSSY = [Channel("2 % loss", loss=0.02), Channel("5 % loss", loss=0.05)]
 ENCODERS = [Channel("bcg729", encoder=bcg729.encode, steerable=False), Channel("varied", encoder=varied_encoder)]
 ON_HOLD = [
@@ -138,8 +140,8 @@ PLANS = {
         ("pulse", "pulse-search", "gain"),
         (Channel("swapped", after=swap_packets),),
     ),
-    "pcmu": _for_law(Channel("through A-law", through("pcma")), Channel("robbed bits", after=rob_bits)),
-    "pcma": _for_law(Channel("through mu-law", through("pcmu"))),
+    "pcmu": _for_law(Channel("through A-law", through("pcma")), Channel("robbed bits", after=rob_bits), BRIDGE),
+    "pcma": _for_law(Channel("through mu-law", through("pcmu")), BRIDGE),
     "pcm16": Plan([*EVERYWHERE, DITHER], ("lsb",), 0.3, 0.1, ("lsb-matching", "lsb-swap")),
 }
 

@@ -24,8 +24,8 @@ from keras_steg.presets.thresholds import Thresholds
 CALIBRATED_SECONDS = 10  # the length of stream that `Thresholds.burst` is set for
 # About the shortest stretch whose evidence stands out. A coded frame holds far fewer bits than 10 ms of samples.
 _BURST_SECONDS = {"samples": 0.06, "frames": 0.2}
-# A glitch spreads through a decoder's memory, so coded frames give stronger bursts than a sample of covers shows.
-LOWEST_THRESHOLD = {"samples": 10.0, "frames": 18.0}
+# Glitches give stronger bursts than a sample of covers shows, most of all where they spread through a decoder's memory.
+LOWEST_THRESHOLD = {"samples": 16.0, "frames": 18.0}
 _MOST_KEPT = 256
 _STEADY_RATE = 0.3  # from which the model's own finding describes the embedding better
 _LEAST_SHARE = 1 / 3  # of the bytes of that finding, for bursts to be more than its chance peaks

@@ -33,6 +33,7 @@ flags.DEFINE_float("weight_decay", _DEFAULT.weight_decay, "For each unit of lear
 flags.DEFINE_string("start_from", None, "A preset of the same model, to fine-tune.")
 flags.DEFINE_string("teacher", None, "A preset whose evidence for each frame the model learns.")
 flags.DEFINE_bool("xla", _DEFAULT.xla, "Compile the training step with XLA.")
+flags.DEFINE_float("burst_penalty", _DEFAULT.burst_penalty, "For samples: the weight of false bursts in covers.", 0)
 flags.DEFINE_enum("distribute", None, ["gpus", "workers"], "Use this host's GPUs, or the workers in TF_CONFIG.")
 flags.DEFINE_integer("seed", _DEFAULT.seed, "Of the first weights and the batches.", 0)
 flags.DEFINE_integer("calibration_clips", CALIBRATION_CLIPS, "The most validation covers that set the thresholds.", 1)

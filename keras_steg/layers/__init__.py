@@ -6,11 +6,13 @@ from keras_steg.layers.g729.lookups import LsfChange, PitchCodes
 from keras_steg.layers.g729.lsf import DecodeLsf, LsfFeatures
 from keras_steg.layers.g729.pitch import PitchFeatures
 from keras_steg.layers.pooling import EvidencePooling
+from keras_steg.layers.samples.changes import ChangeFeatures
 from keras_steg.layers.samples.residuals import ResidualFeatures
 from keras_steg.layers.samples.spectrogram import LogSpectrogram, SpectrogramMasking
 from keras_steg.layers.temporal import Neighbours
 
 __all__ = [
+    "ChangeFeatures",
     "DecodeLsf",
     "Distillation",
     "EvidencePooling",

@@ -14,6 +14,7 @@ from keras_steg.training.course import Course
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.outputs import pooled_families
 from keras_steg.training.plateau import Plateau
+from keras_steg.training.sample_losses import with_burst_penalty
 from keras_steg.training.settings import Settings
 from keras_steg.training.teaching import with_teacher
 
@@ -60,6 +61,8 @@ def fit(
     with loop.scope():
         model = with_teacher(model, teacher, train) if teacher else model
         losses, weights = choose_losses(model, train, taught=bool(teacher))
+        if settings.burst_penalty and "evidence" in losses and not train.codec.step_shape:
+            losses["evidence"] = with_burst_penalty(settings.burst_penalty, taught=bool(teacher))
         chosen = (losses, weights) if named else (losses["stego"],)
         model.compile(_optimizer(settings), *chosen, jit_compile=settings.xla)
         model.optimizer.build(model.trainable_variables)

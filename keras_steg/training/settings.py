@@ -24,5 +24,6 @@ class Settings:
     start_from: str | None = None  # a preset of the same model, to fine-tune
     teacher: str | None = None  # a preset to distil
     xla: bool = False
+    burst_penalty: float = 0.0  # for a model of samples: the weight of false bursts in covers
     distribute: str | None = None  # gpus or workers; each device then takes a batch in every step
     seed: int = 0

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from keras_steg.codecs import CODECS, PCMU
+from keras_steg.layers import ChangeFeatures
 from keras_steg.layers.mixtures import frame_log_ratios
 from keras_steg.layers.samples.codes import TWINS, histograms_of, not_robbed, other_neighbours
+from keras_steg.layers.samples.overlapped import predict_from_both_sides
 from keras_steg.layers.samples.prediction import two_sided_residual
 from keras_steg.presets.rates import RATES
 
@@ -25,6 +27,28 @@ def test_the_residual_finds_a_small_change_in_a_loud_tone(span):
     residual, sharpness, _ = map(np.asarray, two_sided_residual(samples[None].astype(np.float32), span))
     assert 160 + residual[0, 160:-160].argmax() == 777
     assert 1 / np.median(sharpness) == pytest.approx(2, rel=0.3)
+
+
+@pytest.mark.parametrize("hop", [20, 80])
+def test_the_prediction_is_the_best_one_for_noise_of_a_known_spectrum(hop):
+    """With x[n] = a·x[n-1] + noise, it is a·(x[n-1] + x[n+1]) / (1 + a²), and errs by the noise over √(1 + a²)."""
+    pole, noise = 0.8, np.random.default_rng(0).normal(0, 100, 8000)
+    samples = np.convolve(noise, pole ** np.arange(80))[:8000]
+    found = predict_from_both_sides(samples[None].astype(np.float32), hop)
+    errors = samples[1:-1] - pole * (samples[:-2] + samples[2:]) / (1 + pole**2)
+    assert np.corrcoef(np.asarray(found.residual)[0, 1:-1], errors)[0, 1] > 0.9
+    assert 1 / np.median(found.sharpness) == pytest.approx(100 / np.hypot(1, pole), rel=0.2)
+    assert np.median(found.coupling) == pytest.approx(-pole / (1 + pole**2), abs=0.06)
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma", "pcm16"])
+def test_a_flipped_sample_lies_off_its_prediction_away_from_its_twin(codec):
+    tone = (10 if codec == "pcm16" else 3000) * np.sin(0.3 * np.arange(8000))
+    codes, flipped = np.array(CODECS[codec].encode(np.rint(tone).astype(np.int16))), np.arange(8000) % 23 == 0
+    codes[flipped] ^= 1
+    features, usable, bands = map(np.asarray, ChangeFeatures(codec)(codes[None]))
+    assert (features.shape, usable.shape, bands.shape) == ((1, 8000, 13), (1, 8000, 1), (1, 100, 33))
+    assert features[0, flipped, 0].mean() < -0.5 < -0.1 < features[0, ~flipped, 0].mean()
 
 
 def test_histograms_count_each_frames_codes():

@@ -141,9 +141,9 @@ def test_fine_tuning_takes_its_arguments_from_the_preset(clips, tmp_path):
 
 
 def test_a_model_with_more_features_starts_out_as_the_preset(speech):
-    narrow = build_residual_net(two_sided=False)
+    narrow = build_residual_net(quick=False, two_sided=False)
     narrow.set_weights([np.random.default_rng(0).normal(0, 0.2, weight.shape) for weight in narrow.weights])
-    wide, windows = build_residual_net(), PCMU.encode(speech[8000:9600])[None]
+    wide, windows = build_residual_net(quick=False), PCMU.encode(speech[8000:9600])[None]
     with patch("keras_steg.training.run.load_model", return_value=narrow):
         _start_from("narrow", wide)
     assert np.allclose(wide(windows)["stego"], narrow(windows)["stego"], rtol=1e-4)

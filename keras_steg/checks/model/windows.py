@@ -112,11 +112,13 @@ class Cutter:
     def _padded(self, payload: np.ndarray) -> np.ndarray:
         """To a multiple of the shortest window, so that short segments can share batches.
 
-        Samples repeat the last one. Coded frames get zero bytes, which models take for the window's end: any real
-        frame in their place would look like a frame that embedding has changed.
+        Samples repeat the last one; if that would fill most of the window they are mirrored, so that speech still
+        sounds like speech. Coded frames get zero bytes, which models take for the window's end: any real frame in
+        their place would look like one that embedding has changed.
         """
         missing = -len(payload) % (self._windowing.shortest * self._codec.steps_per_frame)
         if not (missing and self._pads):
             return payload
-        padding = np.full((missing, *payload.shape[1:]), 0 if self._codec.step_shape else payload[-1], payload.dtype)
-        return np.concatenate([payload, padding])
+        if self._codec.step_shape:
+            return np.concatenate([payload, np.zeros((missing, *payload.shape[1:]), payload.dtype)])
+        return np.pad(payload, (0, missing), "symmetric" if missing > len(payload) else "edge")

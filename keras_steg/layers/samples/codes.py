@@ -8,9 +8,9 @@ from keras import ops
 
 from keras_steg.codecs import Codec
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
-from keras_steg.layers.backend import Tensor, gather, gather_each
+from keras_steg.layers.backend import Tensor, gather
 from keras_steg.layers.samples.signals import frames_of, shifts
-from keras_steg.layers.tensors import bit_fields, column, constant, project
+from keras_steg.layers.tensors import bit_fields, column, project
 
 TWINS = np.arange(256, dtype=np.int32) ^ 1
 _FEWEST_CODES = 5  # in a frame that gives evidence
@@ -32,29 +32,33 @@ def histograms_of(low_bytes: Tensor) -> Tensor:
     return ops.reshape(counts, [ops.shape(low_bytes)[0], -1, 256])
 
 
-def scarcity(low_bytes: Tensor, histograms: Tensor, neighbours: np.ndarray) -> Tensor:
-    """`[batch, samples]`: how much rarer each code's neighbour is in the window than the code itself.
+def scarcity_by_code(counts: Tensor, neighbours: np.ndarray) -> Tensor:
+    """`[batch, 256]`, as a window's `counts` are: how much rarer each code's neighbour is than the code itself.
 
     Transcoding and gain leave some codes unused, which looks like embedding until their neighbours are counted.
     A neighbour that is more common says nothing, because a tone in the same window has that effect too.
     """
-    # Counts are for at most a second, the longest window that training shows.
-    scale = ops.minimum(SAMPLE_RATE / ops.cast(ops.shape(low_bytes)[1], "float32"), 1.0)
-    counts = ops.sum(histograms, 1)
+    # Counts are for at most a second, the longest window that the first presets were trained on.
+    scale = ops.minimum(SAMPLE_RATE / ops.sum(counts, 1, keepdims=True), 1.0)
     own, beside = ops.relu(counts - 1), gather(counts, neighbours, axis=1)
-    return gather_each(2 * ops.relu(ops.log((scale * own + 2) / (scale * beside + 2))), low_bytes)
+    return 2 * ops.relu(ops.log((scale * own + 2) / (scale * beside + 2)))
 
 
-def usable_samples(codes: Tensor, histograms: Tensor, codec: Codec) -> Tensor:
-    """`[batch, samples]`: 1 where a sample can hold evidence, else 0."""
-    # A silent line that hovers between two twins can't be told from one that hides data.
+def variety_of(histograms: Tensor) -> Tensor:
+    """`[batch, samples]`: how many different values each sample's frame holds."""
     variety = ops.sum(ops.minimum(histograms, 1.0), -1, keepdims=True)
-    varied = ops.clip(variety - (_FEWEST_CODES - 1), 0.0, 1.0)
-    usable = ops.reshape(varied * ops.ones(FRAME), ops.shape(codes))
+    return ops.reshape(variety * ops.ones(FRAME), [ops.shape(histograms)[0], -1])
+
+
+def varied(variety: Tensor) -> Tensor:
+    """1 where that is enough to give evidence, else 0: an idle line can hover between two twins."""
+    return ops.clip(variety - (_FEWEST_CODES - 1), 0.0, 1.0)
+
+
+def may_hold_evidence(codec: Codec) -> np.ndarray:
+    """bool, by low byte. Converters merge a law's two zeros, which looks like embedding in them and their twins."""
     zeros = codec.decode(np.arange(256).astype(codec.dtype)) == 0
-    if zeros.sum() > 1:  # converters merge them, which would look like embedding in them and their twins
-        usable *= gather(constant(~(zeros | zeros[TWINS])), ops.cast(codes, "int32"))
-    return usable
+    return ~(zeros | zeros[TWINS]) if zeros.sum() > 1 else np.ones(256, bool)
 
 
 def not_robbed(codes: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from keras_steg.layers.samples.signals import frames_of, hann, shifts
 from keras_steg.layers.tensors import Dft, Spectrum, constant, power, project
 
 _BANDS = 32
-_FLOOR = 0.05  # of the spectrum, a little under the noise of rounding to integers
+SPECTRUM_FLOOR = 0.05  # a little under the noise of rounding to integers
 
 
 class _SplitDft:
@@ -42,25 +42,26 @@ class _SplitDft:
         return project(even, self._inverse[0][:, :1].real) + project(odd, self._inverse[1][:, :1].real)
 
 
-def _mirrored(samples: Tensor, count: int) -> Tensor:
+def mirrored(samples: Tensor, count: int) -> Tensor:
     """Continued past both ends with no jump in value or slope, which would leak all over the spectrum."""
     before, after = ops.flip(samples[:, 1 : count + 1], 1), ops.flip(samples[:, -count - 1 : -1], 1)
     return ops.concatenate([2 * samples[:, :1] - before, samples, 2 * samples[:, -1:] - after], 1)
 
 
-def _smoothed_in_time(powers: Tensor) -> Tensor:
+def smoothed_in_time(powers: Tensor) -> Tensor:
+    """With weights of 1, 2 and 1."""
     before, now, after = shifts(powers, 3, 1)
     return before + after + 2 * now
 
 
 def _densities(spectra: list[Spectrum]) -> tuple[Tensor, Tensor]:
     """The power in the even and in the odd bins, averaged with weights of 1, 2 and 1 over time and over frequency."""
-    even, odd = (_smoothed_in_time(power(spectrum)) for spectrum in spectra)
+    even, odd = (smoothed_in_time(power(spectrum)) for spectrum in spectra)
     beside = ops.pad(odd, [[0, 0], [0, 0], [1, 1]])
     weights = 4 * np.r_[3, np.full(even.shape[-1] - 2, 4), 3]  # the first and the last bin have one neighbour
     return (
-        (beside[..., :-1] + 2 * even + beside[..., 1:]) * constant(1 / weights) + _FLOOR,
-        (even[..., :-1] + 2 * odd + even[..., 1:]) / 16 + _FLOOR,
+        (beside[..., :-1] + 2 * even + beside[..., 1:]) * constant(1 / weights) + SPECTRUM_FLOOR,
+        (even[..., :-1] + 2 * odd + even[..., 1:]) / 16 + SPECTRUM_FLOOR,
     )
 
 
@@ -74,7 +75,7 @@ def two_sided_residual(samples: Tensor, span: int) -> tuple[Tensor, Tensor, Tens
     """
     taper = hann(span * FRAME) / np.linalg.norm(hann(span * FRAME))
     dft, half = _SplitDft(taper), span // 2
-    frames = frames_of(_mirrored(samples, (span - 1) * FRAME))
+    frames = frames_of(mirrored(samples, (span - 1) * FRAME))
     half_windows = ops.concatenate(shifts(frames, half, 0), -1)
     spectra = dft.forward(half_windows[:, :-half], half_windows[:, half:])
     densities = _densities(spectra)
@@ -90,11 +91,10 @@ def two_sided_residual(samples: Tensor, span: int) -> tuple[Tensor, Tensor, Tens
     return ops.reshape(residual, flat), ops.reshape(sharpness, flat), ops.concatenate(densities, -1)
 
 
-def band_levels(density: Tensor) -> Tensor:
-    """`[batch, frames, 33]` from the spectrum over four frames: its shape in 32 bands, and its loudness."""
-    warped = np.linspace(0, 1, density.shape[-1]) ** 0.75
+def band_levels(spectra: Tensor, bins: np.ndarray) -> Tensor:
+    """`[batch, frames, 33]`: each spectrum's shape in 32 bands, and its loudness. `bins` numbers its columns."""
+    warped = np.linspace(0, 1, len(bins)) ** 0.75
     band_of_bin = np.minimum((warped * _BANDS).astype(int), _BANDS - 1)
-    bands = np.eye(_BANDS)[np.r_[band_of_bin[::2], band_of_bin[1::2]]]
-    levels = ops.log(project(density[:, 1:-2], bands) + 1)
+    levels = ops.log(project(spectra, np.eye(_BANDS)[band_of_bin[bins]]) + 1)
     loudness = ops.mean(levels, -1, keepdims=True)
     return ops.concatenate([(levels - loudness) / 3, loudness / 4 - 3], -1)

@@ -2,20 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 from keras import ops
 
 from keras_steg.codecs import CODECS
-from keras_steg.layers.backend import Tensor
-from keras_steg.layers.samples.codes import TWINS, histograms_of, not_robbed, other_neighbours, scarcity, usable_samples
+from keras_steg.layers.backend import Tensor, gather, gather_each
+from keras_steg.layers.samples.codes import (
+    TWINS,
+    histograms_of,
+    may_hold_evidence,
+    not_robbed,
+    other_neighbours,
+    scarcity_by_code,
+    varied,
+    variety_of,
+)
 from keras_steg.layers.samples.prediction import band_levels, two_sided_residual
-from keras_steg.layers.samples.signals import CodecLayer, frames_of, levels_of, shifts
-from keras_steg.layers.tensors import bit_fields, column, serializable, squash
-
-
-def _frame_mean(x: Tensor) -> Tensor:
-    """Each sample's is that of its frame."""
-    frames = frames_of(x)
-    return ops.reshape(ops.mean(frames, -1, keepdims=True) * ops.ones(frames.shape[-1]), ops.shape(x))
+from keras_steg.layers.samples.signals import CodecLayer, frame_mean, frames_of, levels_of, shifts
+from keras_steg.layers.tensors import bit_fields, column, constant, serializable, squash
 
 
 @serializable
@@ -46,7 +50,8 @@ class ResidualFeatures(CodecLayer):
         coarse, fine, contrast = squash(coarse), squash(fine), ops.log(size * sharpness)
         residuals, steps = shifts(fine, 5, 2), shifts(squash(step * sharpness), 5, 2)
         histograms = histograms_of(low_bytes)
-        scarce_twin = scarcity(low_bytes, histograms, TWINS)
+        counts = ops.sum(histograms, 1)
+        scarce_twin = gather_each(scarcity_by_code(counts, TWINS), low_bytes)
         features = [
             side * fine,
             side * coarse,
@@ -59,15 +64,16 @@ class ResidualFeatures(CodecLayer):
             scarce_twin,
         ]
         if self.two_sided:
-            scarce_other = scarcity(low_bytes, histograms, other_neighbours(codec))
-            gaps = _frame_mean(scarce_twin + scarce_other)  # in the histogram: the audio was quantised twice
-            rounding = _frame_mean(ops.abs(steps[2]))  # how much of the residual it explains; embedding adds more
+            scarce_other = gather_each(scarcity_by_code(counts, other_neighbours(codec)), low_bytes)
+            gaps = frame_mean(scarce_twin + scarce_other)  # in the histogram: the audio was quantised twice
+            rounding = frame_mean(ops.abs(steps[2]))  # how much of the residual it explains; embedding adds more
             features += [scarce_other, gaps, rounding]
-        usable = usable_samples(codes, histograms, codec)
+        usable = varied(variety_of(histograms)) * gather(constant(may_hold_evidence(codec)), low_bytes)
         if self.masks_robbed_bits and codec.step_bytes == 1:
             usable *= not_robbed(codes)
         stacked = ops.swapaxes(ops.stack(features, 1), 1, 2)  # LiteRT stacks along the last axis number by number
-        return stacked, column(usable), band_levels(density)
+        bins = np.arange(density.shape[-1])
+        return stacked, column(usable), band_levels(density[:, 1:-2], np.r_[bins[::2], bins[1::2]])
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "two_sided": self.two_sided, "masks_robbed_bits": self.masks_robbed_bits}

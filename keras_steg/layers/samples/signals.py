@@ -9,7 +9,7 @@ from keras import ops
 from keras_steg.codecs import CODECS
 from keras_steg.codecs.g729.tables import FRAME
 from keras_steg.layers.backend import Tensor, gather
-from keras_steg.layers.tensors import constant
+from keras_steg.layers.tensors import constant, project
 
 
 def levels_of(payload: Tensor, codec: str) -> Tensor:
@@ -23,6 +23,12 @@ def frames_of(samples: Tensor) -> Tensor:
     """`[batch, frames, 80]`, without the samples past the last whole frame."""
     batch, length = ops.shape(samples)[0], ops.shape(samples)[1]
     return ops.reshape(samples[:, : length // FRAME * FRAME], [batch, -1, FRAME])
+
+
+def frame_mean(x: Tensor) -> Tensor:
+    """Each sample's is that of its frame."""
+    means = project(frames_of(x), np.full((FRAME, 1), 1 / FRAME))
+    return ops.reshape(project(means, np.ones((1, FRAME))), ops.shape(x))
 
 
 def shifts(x: Tensor, count: int, padding: int) -> list[Tensor]:

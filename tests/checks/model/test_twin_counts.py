@@ -54,7 +54,7 @@ def test_full_rate_embedding_in_white_noise_is_found(speech, codec, level):
     record = judged(np.concatenate([cover[:48_000], hidden(cover[48_000:], codec)]), codec)
     assert judged(cover, codec)["verdict"] in ("clean", "inconclusive")
     assert (record["verdict"], record["method"]) == ("stego", "lsb")
-    assert record["spans"][0][0] >= 4.5 and record["spans"][-1][1] >= 11
+    assert record["spans"][0][0] >= 4 and record["spans"][-1][1] >= 11
 
 
 def test_ten_seconds_of_it_are_placed_in_a_long_noise_of_which_little_is_kept():
