@@ -9,9 +9,10 @@ from keras_steg.checks.check import Finding, Outcome
 from keras_steg.checks.model import statistics
 from keras_steg.checks.model.analysis import Analysis
 from keras_steg.checks.model.evidence import BLOCK_SECONDS
-from keras_steg.checks.model.findings import Trial, find, finding_in_noise, label
+from keras_steg.checks.model.findings import Trial, find, finding_in_noise, label, true_rate
 from keras_steg.checks.model.twin_counts import Run
 from keras_steg.formats.events import Note
+from keras_steg.presets.rates import RATES
 from keras_steg.presets.thresholds import Thresholds
 
 _LEAST_SPEECH_SECONDS = 1.5  # of a clean stream
@@ -168,10 +169,18 @@ class Judgement:
             for family, likelihood in zip(self._families, part.likelihood.sum(0, dtype=float), strict=True)
         }
 
+    def _promised_rate(self, family: str, visible: float) -> float:
+        """A model of samples reads even low rates too low, so what it can see takes a higher true rate."""
+        if self._codec.step_shape:
+            return visible
+        return float(RATES.take(RATES.searchsorted(true_rate(visible, family, self._thresholds)), mode="clip"))
+
     def _ruled_out(self, analysed: float) -> str:
         tells_rate = self._analysis.scorer.scores_frames
         shown = [
-            f"{label(family)} at a rate of {rate:.0%} or more" if tells_rate else f"sign of {label(family)}"
+            f"{label(family)} at a rate of {self._promised_rate(family, rate):.0%} or more"
+            if rate and tells_rate
+            else f"sign of {label(family)}"
             for family, rate in self._visible_rates.items()
         ]
         words = f"no {', and no '.join(shown)}"

@@ -101,3 +101,9 @@ def test_codeword_text_needs_a_model_that_can_use_it(write, stego_frames):
 def test_a_papers_model_borrows_the_cheapest_finder_of_speech():
     assert judged(coded(np.zeros(80000), "g729"), preset="cmferm")["verdict"] == "inconclusive"
     assert speech_finder("g729").folder.name == "g729-fast"
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma"])
+def test_a_clean_verdict_rules_out_no_rate_that_it_would_miss(speech, codec):
+    stego = embed(coded(np.tile(speech, 2), codec), Scheme("lsb", 0.1, codec=codec)).payload
+    assert "no lsb at a rate of 10%" not in judged(stego, codec)["reason"]
