@@ -8,7 +8,7 @@ measure() {
     [ -d "runs/$run/preset" ] || python experiments/train.py --flagfile="experiments/flags/unseen/$run.flags"
     presets+=("--preset=runs/$run/preset")
   done
-  python experiments/evaluate.py --data=runs/data/g729 --methods=qim,pitch --where="rate in [0, 0.2] and $rows" \
+  python experiments/evaluate.py --data=runs/data/g729-start --methods=qim,pitch --where="rate in [0, 0.2] and $rows" \
     --lengths=1 "${presets[@]}" --out="runs/unseen-$name"
 }
 

@@ -7,7 +7,7 @@ data=${KERAS_STEG_DATA:?set KERAS_STEG_DATA to the corpus folder}
 uninterrupted=(--conditions speed,room,filter,noise,level,dither,g711,tandem,loss)
 interrupted=(--conditions "${uninterrupted[1]},interruptions")
 hard=(--music runs/corpus/music --nonspeech-seconds 1200 --hold-out june,reno_project-system --seed 1)
-for_g729=(--rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 3 --encoders all
+for_g729=(--rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 3 --encoders annex-a,varied,bcg729
   "$data"/speech/train "$data"/g729-train-covers/{annex-a,full} runs/corpus/prompts)
 equipment=${interrupted[1]},lossy,clipping,coarse,robbed,concealment,reordering,gate,chiptune
 for_lsb=(--music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}"
@@ -15,12 +15,19 @@ for_lsb=(--music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}
   "$data"/speech/{train,unscripted} runs/corpus/prompts)
 for_tables=(--every-rate --validation-share 1 --seed 2)
 
-[ $# -gt 0 ] || set -- g729 released pcmu pcma pcma-teacher pcm16 \
+[ $# -gt 0 ] || set -- g729 g729-start released pcmu pcma pcma-teacher pcm16 \
   zoo-g729 zoo-pcmu paper-cmferm paper-bilstm-cnn test-g729 test-pcmu test-pcma test-pcm16
 for name in "$@"; do
   out=runs/data/$name
   case $name in
     g729)
+      keras-steg dataset "$data"/speech/{train,unscripted} "$data"/g729-train-covers/{annex-a,annex-a-float,full} \
+        runs/corpus/prompts "$out" --methods qim,qim-search,pitch,pitch-parity,pulse,pulse-search,pulse-search,gain \
+        --rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 2 --encoders all \
+        --conditions "${interrupted[1]},lossy,amr,clipping,concealment,renumbering,gate,chiptune,suppression,ambience" \
+        --music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}" \
+        --hold-out june,reno_project-system,harper_spk19,harper_spk24,harper_spk48 ;;
+    g729-start)
       keras-steg dataset "${for_g729[@]}" "$out" \
         --methods qim,qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --copies 5 "${interrupted[@]}" "${hard[@]}" ;;
     zoo-g729)
@@ -35,9 +42,9 @@ for name in "$@"; do
     pcma-teacher | pcm16)
       keras-steg dataset "${for_lsb[@]}" "$out" --codec "${name%-teacher}" \
         --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits --rates 0.05,0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment" ;;
-    released) # not data, but the weights that those two start from
+    released) # not data, but the weights that several presets start from
       mkdir -p "$out"
-      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped pcma pcm16 | tar -x -C "$out" ;;
+      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped g729 g729-fast pcma pcm16 | tar -x -C "$out" ;;
     zoo-pcmu)
       keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec pcmu \
         --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${uninterrupted[@]}" "${hard[@]}" ;;

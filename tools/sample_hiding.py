@@ -151,7 +151,9 @@ def _hiss(audio: np.ndarray, random: Random, most: float) -> np.ndarray:
 
 
 def _degraded(speech: np.ndarray, random: Random) -> np.ndarray:
-    drawn = conditions.draw_conditions(tuple(conditions.CHANCES.keys() - {"tandem"}), random)
+    drawn = conditions.draw_conditions(
+        tuple(conditions.CHANCES.keys() - {"tandem", "ambience", "renumbering", "amr"}), random
+    )
     return conditions.degrade(speech, drawn, random)[0]
 
 

@@ -48,13 +48,16 @@ def clean_streams(data: Path, config: PresetConfig) -> list[CleanStream]:
         hold_out=tuple(trained_on["hold_out"]),
         seed=_SEED,
     )
-    degraded = replace(plain, conditions=(*trained_on["conditions"], "interruptions"))
-    streams = []
-    for source in _sources(data, plain):
+    # A scan has a test of its own for renumbered packets, so no threshold needs to allow for them.
+    conditions = [name for name in trained_on["conditions"] if name != "renumbering"]
+    degraded = replace(plain, conditions=(*conditions, "interruptions"))
+    sources, streams = _sources(data, plain), []
+    sounds = [source.path for source in sources if source.path and source.content != "speech"]
+    for source in sources:
         read_speech = source.content == "speech" and not source.talker.startswith(_REAL_CALLS)
         recipes = [plain] if source.coded else [plain, replace(degraded, covers=_DEGRADED_COPIES if read_speech else 1)]
         for copy, recipe in enumerate(recipes):
-            covers = (clip for clip in make_clips(source, recipe, copy) if not clip.row["label"])
+            covers = (clip for clip in make_clips(source, recipe, copy, sounds) if not clip.row["label"])
             streams += [CleanStream(source.talker, [clip.payload]) for clip in covers]
     return streams
 

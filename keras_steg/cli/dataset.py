@@ -9,7 +9,7 @@ from keras_steg.cli.plugins import add_plugin_option, import_plugins
 from keras_steg.cli.shared_options import add_scheduler_option
 from keras_steg.cli.terminal import progress_bar, say
 from keras_steg.codecs import CODECS
-from keras_steg.data.recipe import CONDITIONS, ENCODERS, Recipe
+from keras_steg.data.recipe import CONDITIONS, ENCODERS, EXTRA_CONDITIONS, Recipe
 from keras_steg.embed import methods_of
 from keras_steg.formats.files.codewords import FORMS
 
@@ -17,7 +17,9 @@ HELP = "make cover and stego clips from a folder of speech"
 
 
 def _names(everything: tuple[str, ...] = ()) -> Callable[[str], tuple[str, ...]]:
-    return lambda text: everything if text == "all" and everything else tuple(text.split(","))
+    """`all` in the list stands for `everything`."""
+    meanings = {"all": everything} if everything else {}
+    return lambda text: tuple(name for word in text.split(",") for name in meanings.get(word, [word]))
 
 
 def rates(text: str) -> tuple[float, ...]:
@@ -41,7 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--copies", type=int, default=default.copies, help="passes over the audio, each with new random choices")
     add("--clip-seconds", type=float, default=default.clip_seconds)
     add("--encoders", type=_names(ENCODERS), default=default.encoders, help=f"all, or some of {','.join(ENCODERS)}")
-    add("--conditions", type=_names(CONDITIONS), default=(), help=f"all, or some of {','.join(CONDITIONS)}")
+    add(
+        "--conditions",
+        type=_names(CONDITIONS),
+        default=(),
+        help=f"all, or some of {', '.join(CONDITIONS)}; with SoX, also {', '.join(EXTRA_CONDITIONS)}",
+    )
     add("--nonspeech-seconds", type=float, default=0.0, help="of synthetic silence, noise, tones and music")
     add("--music", type=Path, action="append", default=[], help="a folder of audio that is not speech")
     add("--validation-share", type=float, default=default.validation_share, help="of the talkers")

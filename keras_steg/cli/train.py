@@ -30,8 +30,19 @@ flags.DEFINE_integer(
     0,
 )
 flags.DEFINE_float("weight_decay", _DEFAULT.weight_decay, "For each unit of learning rate.")
+flags.DEFINE_float("window_weight", None, "Of the loss on whole windows, for a model that also learns each step.", 0)
 flags.DEFINE_string("start_from", None, "A preset of the same model, to fine-tune.")
+flags.DEFINE_string("freeze", None, "A preset, often that of --start_from. The layers that it has are not trained.")
+flags.DEFINE_bool(
+    "match_encoders", _DEFAULT.match_encoders, "Leave out of a family's loss the encoders whose clips never carry it."
+)
 flags.DEFINE_string("teacher", None, "A preset whose evidence for each frame the model learns.")
+flags.DEFINE_integer(
+    "cached_batches",
+    _DEFAULT.cached_batches,
+    "Draw all windows from this many batches, and keep in memory what the layers that don't learn make of them.",
+    0,
+)
 flags.DEFINE_bool("xla", _DEFAULT.xla, "Compile the training step with XLA.")
 flags.DEFINE_float("burst_penalty", _DEFAULT.burst_penalty, "For samples: the weight of false bursts in covers.", 0)
 flags.DEFINE_enum("distribute", None, ["gpus", "workers"], "Use this host's GPUs, or the workers in TF_CONFIG.")

@@ -21,9 +21,11 @@ class Batches:
         stego_share: float,
         seed: int,
         families: Families | None = None,
+        match_encoders: bool = False,
     ) -> None:
         lengths = [clips.codec.steps(one) for one in np.atleast_1d(seconds)]
-        self.codec, self.parsers = clips.codec, [WindowParser(clips, steps, stego_share, families) for steps in lengths]
+        self.codec = clips.codec
+        self.parsers = [WindowParser(clips, steps, stego_share, families, match_encoders) for steps in lengths]
         self._steps = batch_size * max(parser.steps for parser in self.parsers)
         self._targets, self._seed = targets, seed
 

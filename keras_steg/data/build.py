@@ -29,6 +29,7 @@ class _Job:
     split: str
     copy: int
     sources: list[Source]
+    sounds: list[Path]  # the split's recordings that are not speech
 
 
 def _size(source: Source) -> int:
@@ -55,16 +56,18 @@ def _plan(sources: list[Source], recipe: Recipe, out: Path) -> Iterator[_Job]:
     for content in ("speech", "nonspeech"):
         held |= validation_talkers((s.talker for s in sources if s.content == content), recipe.validation_share)
     for split in ("train", "validation"):
-        for number, group in enumerate(_groups([s for s in sources if (s.talker in held) == (split == "validation")])):
+        own = [source for source in sources if (source.talker in held) == (split == "validation")]
+        sounds = [source.path for source in own if source.path and source.content == "nonspeech" and not source.coded]
+        for number, group in enumerate(_groups(own)):
             for copy in range(recipe.copies):
-                yield _Job(out / f"{split}-{number:05}-{copy:03}.npz", split, copy, group)
+                yield _Job(out / f"{split}-{number:05}-{copy:03}.npz", split, copy, group, sounds)
 
 
 def _run(recipe: Recipe, codec: Codec, methods: dict[str, Method], job: _Job) -> None:
     """The codec and the methods come along, as a worker's process knows nothing of a user's own."""
     CODECS.setdefault(codec.name, codec)
     METHODS.update(methods)
-    clips = [clip for source in job.sources for clip in make_clips(source, recipe, job.copy)]
+    clips = [clip for source in job.sources for clip in make_clips(source, recipe, job.copy, job.sounds)]
     extra = {"split": job.split, "copy": job.copy}
     write_shard(job.shard, [Clip(clip.payload, clip.marks, {**extra, **clip.row}) for clip in clips])
 

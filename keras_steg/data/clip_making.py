@@ -1,14 +1,15 @@
 """The cover and stego clips that one recording gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from keras_steg.codecs import CODECS, Codec
 from keras_steg.codecs.codec import SPEECH_RATE
 from keras_steg.codecs.g729.tables import FRAME as BLOCK  # the conditions mark speech and loss for this many samples
-from keras_steg.data.conditions import Random, degrade, draw_conditions, surviving_frames
+from keras_steg.data.conditions import Random, degrade, draw_conditions, renumbered_frames, surviving_frames
 from keras_steg.data.corpus import SYNTHETIC_SECONDS, Source, stable_hash
 from keras_steg.data.nonspeech import chiptune, interrupt, synthesise
 from keras_steg.data.recipe import Recipe
@@ -45,13 +46,15 @@ def _for_each_step(by_block: np.ndarray, steps: int, codec: Codec) -> np.ndarray
     return by_block.take(frame_starts // BLOCK, mode="clip").repeat(codec.steps_per_frame)[:steps]
 
 
-def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Recipe, random: Random) -> Clip:
+def _clip(
+    piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Recipe, sounds: Sequence[Path], random: Random
+) -> Clip:
     codec = CODECS[recipe.codec]
     if source.coded:
         conditions, activity = [], np.zeros(1, np.uint8)
     else:
         conditions = draw_conditions(recipe.conditions, random)
-        piece, loud = degrade(piece, conditions, random)
+        piece, loud = degrade(piece, conditions, random, sounds)
         if "chiptune" in conditions:
             piece, loud = chiptune(len(piece), random), np.zeros_like(loud)
         if "interruptions" in conditions:
@@ -60,6 +63,9 @@ def _clip(piece: np.ndarray, source: Source, scheme: Scheme | None, recipe: Reci
     coded = _code(piece, scheme, recipe, random)
     payload = coded.payload
     marks = _for_each_step(activity, len(payload), codec) | coded.carriers * np.uint8(CARRIER)
+    if "renumbering" in conditions and codec.step_shape and len(payload) == len(activity):
+        order = renumbered_frames(len(payload), random)
+        payload, marks = payload[order], marks[order]
     if "loss" in conditions:
         kept = _for_each_step(surviving_frames(len(activity), random), len(payload), codec)
         payload, marks = payload[kept], marks[kept]
@@ -99,11 +105,12 @@ def _pieces(recording: np.ndarray | None, recipe: Recipe, copy: int, random: Ran
     return [piece for piece in pieces if len(piece) >= round(_SHORTEST_CLIP_SECONDS / frame_seconds) * per_frame]
 
 
-def make_clips(source: Source, recipe: Recipe, copy: int) -> Iterator[Clip]:
+def make_clips(source: Source, recipe: Recipe, copy: int, sounds: Sequence[Path] = ()) -> Iterator[Clip]:
+    """`sounds` are recordings for the condition `ambience`."""
     random = np.random.default_rng([recipe.seed, copy, stable_hash(source.name)])
     recording = None
     if source.path:
         recording = read_payload(source.path, source.coded) if source.coded else read_speech(source.path)
     for piece in _pieces(recording, recipe, copy, random):
         for scheme in _schemes(source, recipe, random):
-            yield _clip(piece, source, scheme, recipe, random)
+            yield _clip(piece, source, scheme, recipe, sounds, random)

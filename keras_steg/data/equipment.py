@@ -1,6 +1,8 @@
 """What phones, gateways and recorders do to audio. Each takes float samples in whole frames, and keeps their timing."""
 
 import io
+import shutil
+import subprocess
 
 import numpy as np
 import soundfile
@@ -8,6 +10,7 @@ from scipy import signal as dsp
 
 from keras_steg.codecs import PCMA, PCMU
 from keras_steg.codecs.g729.tables import FRAME, SAMPLE_RATE
+from keras_steg.errors import InputError
 from keras_steg.formats.speech import to_int16
 
 _PACKET = 2 * FRAME
@@ -21,6 +24,18 @@ def code_lossily(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
     soundfile.write(coded, to_int16(audio), SAMPLE_RATE, subtype, format=container)
     coded.seek(0)
     return 32768 * np.resize(soundfile.read(coded, len(audio))[0], len(audio))
+
+
+def code_as_amr(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Through one of the eight rates of a mobile network's AMR, and back."""
+    if not shutil.which("sox"):
+        raise InputError("the condition amr needs the program sox, which is not on PATH")
+    plain = ["-t", "s16", "-r", str(SAMPLE_RATE), "-c", "1", "-"]
+    coding = [*plain, "-C", str(random.integers(8)), "-t", "amr-nb", "-"]
+    data = to_int16(audio).tobytes()
+    for arguments in (coding, ["-t", "amr-nb", "-", *plain]):
+        data = subprocess.run(["sox", "-D", *arguments], input=data, capture_output=True, check=True).stdout
+    return np.resize(np.frombuffer(data, np.int16), len(audio)).astype(float)
 
 
 def clip(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:

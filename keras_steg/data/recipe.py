@@ -11,7 +11,9 @@ ENCODERS = tuple(ENCODER_WEIGHTS)  # a codec with only one ignores them
 CONDITIONS = (
     "speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions",
     "lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "chiptune", "suppression", "bridge",
+    "ambience", "renumbering",
 )  # fmt: skip
+EXTRA_CONDITIONS = ("amr",)  # not among `all`, as it needs the program SoX
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Recipe:
         for kind, given, known in (
             ("codec", (self.codec,), tuple(CODECS)),
             ("encoder", self.encoders, ENCODERS),
-            ("condition", self.conditions, CONDITIONS),
+            ("condition", self.conditions, CONDITIONS + EXTRA_CONDITIONS),
         ):
             if unknown := set(given) - set(known):
                 raise InputError(f"unknown {kind} {min(unknown)!r}: use {', '.join(known)}")

@@ -12,15 +12,27 @@ from keras_steg.errors import InputError
 
 AUXILIARY = "_aux"  # ends the name of an output that only helps training; `qim_aux` learns the labels of `qim`
 EVIDENCE = ("variant_evidence", "evidence")  # outputs and labels for each step, the finer first
+SURPRISE = "surprise"  # an output for each step that should be low where no bits are hidden; its label marks those
+UNKNOWN = -1  # as a label
 
 
 class WindowParser:
     """Every position in every clip of a class, cover or stego, is as likely as any other.
 
     `families` gives the columns of evidence. By default they are those of the codec's default methods and the clips'.
+
+    A method that steers the encoder has no stego clips from other encoders, so a model could learn that their frames
+    are clean. With `match_encoders`, a family's label is `UNKNOWN` for the encoders that never carry it.
     """
 
-    def __init__(self, clips: Clips, steps: int, stego_share: float = 0.5, families: Families | None = None) -> None:
+    def __init__(
+        self,
+        clips: Clips,
+        steps: int,
+        stego_share: float = 0.5,
+        families: Families | None = None,
+        match_encoders: bool = False,
+    ) -> None:
         self.clips, self.steps, self.stego_share = clips, steps, stego_share
         manifest = clips.manifest
         self._offsets, self._rates = manifest["offset"].to_numpy(), manifest["rate"].to_numpy(np.float32)
@@ -32,6 +44,10 @@ class WindowParser:
             "evidence": np.stack([self._in_family[family] for family in families], 1),
             "variant_evidence": in_variants(manifest["method"], families),
         }
+        self._labels = {family: chosen.astype(np.float32) for family, chosen in self._in_family.items()}
+        for family, chosen in self._in_family.items():
+            if match_encoders and chosen.any():
+                self._labels[family][~manifest["encoder"].isin(manifest["encoder"][chosen]).to_numpy()] = UNKNOWN
         # The places where a window can start are numbered through all clips of a class.
         positions = np.maximum(manifest["length"].to_numpy() - steps + 1, 0)
         self._ends = [np.cumsum(positions * (manifest["label"].to_numpy() == label)) for label in (0, 1)]
@@ -67,13 +83,15 @@ class WindowParser:
         codec, marks = self.clips.codec, self.clips.marks
         if name == "stego":
             return labels
-        if name in self._in_family:
-            return self._in_family[name][rows]
-        if marks is None or name not in (*EVIDENCE, "speech"):
+        if name in self._labels:
+            return self._labels[name][rows]
+        if marks is None or name not in (*EVIDENCE, "speech", SURPRISE):
             raise InputError(f"these clips have no labels for {name!r}")
-        if name == "speech":  # 1, 0, or -1 where unknown
+        if name == SURPRISE:
+            return marks[places] & CARRIER == 0
+        if name == "speech":
             per_frame = marks[places[:, :: codec.steps_per_frame]]
-            return np.select([per_frame & SPEECH > 0, per_frame & NOT_SPEECH > 0], [1, 0], -1)
+            return np.select([per_frame & SPEECH > 0, per_frame & NOT_SPEECH > 0], [1, 0], UNKNOWN)
         # The clip's rate for each column, which the loss needs as a prior, signed by whether the step carries bits.
         signs = np.where(marks[places] & CARRIER, np.float32(1), np.float32(-1))
         rates = self._rates[rows, None] * self._columns[name][rows]

@@ -2,14 +2,14 @@
 
 from keras_steg.layers.distillation import Distillation
 from keras_steg.layers.g729.frames import FrameMask, PitchLags, UnpackFrames
-from keras_steg.layers.g729.lookups import LsfChange, PitchCodes
+from keras_steg.layers.g729.lookups import GainCodes, LsfChange, PitchCodes
 from keras_steg.layers.g729.lsf import DecodeLsf, LsfFeatures
 from keras_steg.layers.g729.pitch import PitchFeatures
 from keras_steg.layers.pooling import EvidencePooling
 from keras_steg.layers.samples.changes import ChangeFeatures
 from keras_steg.layers.samples.residuals import ResidualFeatures
 from keras_steg.layers.samples.spectrogram import LogSpectrogram, SpectrogramMasking
-from keras_steg.layers.temporal import Neighbours
+from keras_steg.layers.temporal import MovingMean, Neighbours
 
 __all__ = [
     "ChangeFeatures",
@@ -17,9 +17,11 @@ __all__ = [
     "Distillation",
     "EvidencePooling",
     "FrameMask",
+    "GainCodes",
     "LogSpectrogram",
     "LsfChange",
     "LsfFeatures",
+    "MovingMean",
     "Neighbours",
     "PitchCodes",
     "PitchFeatures",

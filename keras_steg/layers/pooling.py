@@ -28,31 +28,40 @@ class EvidencePooling(keras.layers.Layer):
         families: Their names, or a dict that gives each one's variants: `{"pitch": ["pitch", "pitch-parity"]}`.
             Variants are pooled apart and then joined. The evidence for each is returned too, as `variant_evidence`.
         fewest_carriers: A rate that puts bits in fewer of the window's steps can hardly be seen, and weighs less.
+        priors: How likely some variants are beforehand, against 1 for the others. Training ignores this, or
+            the evidence would learn to make up for it.
     """
 
     def __init__(
-        self, families: Families | Sequence[str], steps_per_frame: int = 1, fewest_carriers: int = 0, **kwargs: Any
+        self,
+        families: Families | Sequence[str],
+        steps_per_frame: int = 1,
+        fewest_carriers: int = 0,
+        priors: Mapping[str, float] | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if not isinstance(families, Mapping):
             families = {family: [family] for family in families}
         self.steps_per_frame, self.fewest_carriers = steps_per_frame, fewest_carriers
+        self.priors = dict(priors or {})
         # Keras may sort the keys of a dict that a layer holds, and their order is that of the columns.
         self._families = tuple((family, tuple(variants)) for family, variants in families.items())
-        self._variants = Variants(families)
+        self._variants, self._equal_variants = Variants(families, self.priors), Variants(families, {})
 
     @property
     def families(self) -> dict[str, list[str]]:
         return {family: list(variants) for family, variants in self._families}
 
-    def call(self, evidence: Tensor, counted: Tensor | None = None) -> dict[str, Tensor]:
+    def call(self, evidence: Tensor, counted: Tensor | None = None, training: bool = False) -> dict[str, Tensor]:
         """`counted`, `[batch, frames, 1]`, is 0 where a frame only pads the window."""
         evidence = EVIDENCE_LIMIT * ops.tanh(evidence / EVIDENCE_LIMIT)
         batch, count = ops.shape(evidence)[0], self._variants.count
         timeline = frame_log_ratios(ops.exp(evidence), self.steps_per_frame)
         counted = ops.ones_like(timeline[..., :1]) if counted is None else counted
         frames = ops.maximum(ops.sum(counted, 1, keepdims=True), 1.0)
-        by_rate, outputs, variants = ops.sum(timeline, 1), {"evidence": evidence}, self._variants
+        by_rate, outputs = ops.sum(timeline, 1), {"evidence": evidence}
+        variants = self._equal_variants if training else self._variants
         if count > len(self.families):
             outputs = {"evidence": variants.join(evidence), "variant_evidence": evidence}
             timeline, by_rate = variants.join_timelines(timeline, by_rate, counted / frames)
@@ -76,5 +85,5 @@ class EvidencePooling(keras.layers.Layer):
         return ops.log(weights / ops.sum(weights, -1, keepdims=True))
 
     def get_config(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("families", "steps_per_frame", "fewest_carriers")}
+        own = {name: getattr(self, name) for name in ("families", "steps_per_frame", "fewest_carriers", "priors")}
         return super().get_config() | own

@@ -35,3 +35,20 @@ class Neighbours(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "offsets": self.offsets}
+
+
+@serializable
+class MovingMean(keras.layers.Layer):
+    """Each channel's mean over `reach` steps to each side, with zeros beyond the ends."""
+
+    def __init__(self, reach: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.reach = reach
+
+    def call(self, x: Tensor) -> Tensor:
+        length = 2 * self.reach + 1
+        sums = ops.cumsum(ops.pad(x, [[0, 0], [self.reach + 1, self.reach], [0, 0]]), 1)
+        return (sums[:, length:] - sums[:, :-length]) / length
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "reach": self.reach}

@@ -63,7 +63,7 @@ class Dft:
         self.size = size
         self.frequencies = 2 * np.pi * np.arange(size // 2 + 1) / size
         self._kernel = np.exp(-1j * np.outer(np.arange(size), self.frequencies))
-        counted_twice = np.r_[1, np.full(size // 2 - 1, 2), 1]
+        counted_twice = np.where(np.arange(size // 2 + 1) * 2 % size, 2, 1)  # all but 0 and half the sample rate
         self.inverse_matrix = (self._kernel * counted_twice / size).T  # [bins, time]
 
     def forward(self, x: Tensor, window: np.ndarray | float = 1.0) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,6 @@
-"""Joins the log-likelihood ratios of a family's variants, each of which is as likely as any other."""
+"""Joins the log-likelihood ratios of a family's variants."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from keras import ops
@@ -13,20 +15,23 @@ _NEVER = -1e9  # as a log chance
 class Variants:
     """The last axis of a tensor holds as many numbers for each variant before joining as for each family after."""
 
-    def __init__(self, families: Families) -> None:
+    def __init__(self, families: Families, priors: Mapping[str, float]) -> None:
+        """`priors` says how likely a variant is beforehand, against 1 for those that it doesn't name."""
         columns = variant_columns(families)
         self.count = len(columns)
         self._belongs = np.array([[own == family for family in families] for own, _ in columns])
-        self.shares = self._belongs.mean(0)  # of the variants, by family
+        self._priors = np.array([priors.get(variant, 1.0) for _, variant in columns])
+        self.shares = self._priors @ self._belongs / self._priors.sum()  # of the prior, by family
 
     def _members(self, x: Tensor) -> np.ndarray:
         """A matrix of zeros and ones that adds up the numbers of each family's variants, as `x` has them."""
         return np.kron(self._belongs, np.eye(x.shape[-1] // len(self._belongs)))
 
     def join(self, log_ratios: Tensor) -> Tensor:
-        """A family's likelihood ratio is the mean of its variants'."""
+        """A family's likelihood ratio is the mean of its variants', weighted by their priors."""
         members = self._members(log_ratios)
-        log_chances = np.where(members, -np.log(members.sum(0)), _NEVER)
+        priors = self._priors.repeat(len(members) // self.count)[:, None]
+        log_chances = np.where(members, np.log(priors / (priors * members).sum(0)), _NEVER)
         return log_sum_exp(column(log_ratios) + constant(log_chances), -2)
 
     def join_timelines(self, timelines: Tensor, sums: Tensor, frame_shares: Tensor) -> tuple[Tensor, Tensor]:
@@ -37,7 +42,7 @@ class Variants:
         for having picked the variant after seeing the data. The frames share that cost.
         """
         members, joined = self._members(sums), self.join(sums)
-        belief = ops.exp(sums - project(joined, members.T))
+        belief = ops.exp(sums - project(joined, members.T)) * constant(self._priors.repeat(len(members) // self.count))
         belief /= project(belief, members @ members.T)  # so that it adds up to 1 in each family
         mixed = project(timelines * ops.expand_dims(belief, 1), members)
         cost = project(belief * sums, members) - joined

@@ -12,7 +12,7 @@ from keras_steg.layers import Neighbours, PitchCodes, UnpackFrames
 
 LSF_FIELDS, PITCH_FIELDS = ("L1", "L2", "L3"), ("P1", "P2")
 CODEWORD_FIELDS = LSF_FIELDS + PITCH_FIELDS
-G729_FAMILIES: Families = {"qim": ["qim"], "pitch": ["pitch", "pitch-parity"]}  # those of the shipped presets
+G729_FAMILIES: Families = {"qim": ["qim"], "pitch": ["pitch", "pitch-parity"]}  # those of the default data set
 
 
 def without_variants(families: Families) -> Families:

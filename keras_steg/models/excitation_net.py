@@ -1,10 +1,13 @@
 """The default G.729 detector: it undoes the codec first, then weighs each frame's evidence."""
 
+from collections.abc import Mapping
+
 import keras
 from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs import G729
-from keras_steg.data.labels import Families
+from keras_steg.data.labels import Families, variant_columns
+from keras_steg.data.windows import SURPRISE
 from keras_steg.layers import (
     DecodeLsf,
     EvidencePooling,
@@ -15,7 +18,6 @@ from keras_steg.layers import (
     UnpackFrames,
 )
 from keras_steg.models.blocks import (
-    G729_FAMILIES,
     LSF_FIELDS,
     frame_vector,
     look_up,
@@ -24,7 +26,10 @@ from keras_steg.models.blocks import (
     residual_stack,
     without_variants,
 )
+from keras_steg.models.codebook_branch import ALL_FAMILIES, PRIORS, by_family, gain_vectors, in_codebook, weigh_pulses
 from keras_steg.models.registry import register
+
+_GAIN_EMBEDDING = 12
 
 
 def _embedded(fields: KerasTensor, width: int, name: str) -> KerasTensor:
@@ -41,7 +46,11 @@ def build_excitation_net(
     qim_reads_lags: bool = True,
     variants: bool = True,
     fewest_carriers: int = 7,
-    families: Families = G729_FAMILIES,
+    families: Families = ALL_FAMILIES,
+    codebook_width: int = 40,
+    exact_short_lags: bool = False,
+    piece: int = 360,
+    priors: Mapping[str, float] = PRIORS,
 ) -> keras.Model:
     """Takes uint8 `[batch, time, 10]`. Returns what `EvidencePooling` does, and `speech`, a logit for each frame.
 
@@ -52,15 +61,20 @@ def build_excitation_net(
         lag_embedding: The width of a learned vector for each frame's lags and gains, beside the search's features.
         qim_reads_lags: Give the search's features to the QIM stack too.
         variants: Weigh each family's variants apart.
-        fewest_carriers, families: See `EvidencePooling`. Each family gets a stack of its own. One that is new to
-            this model reads what the others do, and all of the frame's fields.
+        fewest_carriers, priors: See `EvidencePooling`.
+        families: See `EvidencePooling`. `pulse` and `gain` share a stack, and every other family
+            has its own. One that is new to this model reads what the others do, and all of the frame's fields.
+        codebook_width: Of the stack for `pulse` and `gain`. With it comes the output `surprise`, for training.
+        exact_short_lags, piece: See `PitchFeatures`.
     """
     frames = payload_input(G729)
     fields = UnpackFrames(name="unpack")(frames)
     mask = FrameMask(name="parity")(fields)
     lsf = DecodeLsf(name="lsf")(fields)
     envelope, change = LsfFeatures(name="envelope")(fields, lsf)
-    lags, gains = PitchFeatures(name="pitch_search")(fields, lsf)
+    families = families if variants else without_variants(families)
+    sharing = in_codebook(families)
+    lags, gains, *of_pulses = PitchFeatures(bool(sharing), exact_short_lags, piece, name="pitch_search")(fields, lsf)
 
     # A substitution pushes the track of frequencies in a direction that the index tells: look for that push.
     track = Neighbours(range(-2, 6), name="track")(change * mask)
@@ -72,17 +86,26 @@ def build_excitation_net(
 
     # Each stack's input, width and name
     designed = {"qim": (qim_features, qim_width, "qim"), "pitch": (pitch_features, pitch_width, "pitch")}
-    families, evidence = families if variants else without_variants(families), []
+    evidence, extras = {}, {}
+    if sharing:
+        weighed, extras[SURPRISE] = weigh_pulses(fields, of_pulses[0], gains, mask)
+        features = layers.Concatenate()([*weighed, gain_vectors(fields, _GAIN_EMBEDDING), lags, gains])
+        columns = len(variant_columns(sharing))
+        evidence = by_family(residual_stack(features, mask, codebook_width, (1, 2), "codebook", columns), sharing)
     for number, (family, its_variants) in enumerate(families.items()):
+        if family in sharing:
+            continue
         if family in designed:
             features, width, name = designed[family]
         else:
             everything = [qim_features, pitch_features, frame_vector(fields, embedding, f"family{number}_index")]
             features, width, name = layers.Concatenate()(everything), pitch_width, f"family{number}"
-        evidence.append(residual_stack(features, mask, width, (1, 2, 4), name, len(its_variants)))
+        evidence[family] = residual_stack(features, mask, width, (1, 2, 4), name, len(its_variants))
     speech = residual_stack(layers.Concatenate()([envelope, lags, gains]), mask, 16, (2, 6, 18), "speech")
 
-    outputs = EvidencePooling(families, 1, fewest_carriers, name="pooling")(layers.Concatenate()(evidence), mask)
     if finds_speech:
-        outputs["speech"] = ops.squeeze(speech, -1)
-    return keras.Model(frames, outputs, name="excitation_net")
+        extras["speech"] = ops.squeeze(speech, -1)
+
+    in_order = layers.Concatenate()([evidence[family] for family in families])
+    outputs = EvidencePooling(families, 1, fewest_carriers, priors, name="pooling")(in_order, mask)
+    return keras.Model(frames, outputs | extras, name="excitation_net")

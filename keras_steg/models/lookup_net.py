@@ -1,13 +1,16 @@
 """The fast G.729 detector: learned tables and a few small products, with no signal rebuilt."""
 
+from collections.abc import Mapping
+
 import keras
 from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs import G729
+from keras_steg.codecs.g729.tables import LSF_AT_START
 from keras_steg.data.labels import Families, variant_columns
 from keras_steg.layers import DecodeLsf, EvidencePooling, FrameMask, LsfChange, Neighbours, UnpackFrames
+from keras_steg.layers.g729.pulse_spots import PulseCodes
 from keras_steg.models.blocks import (
-    G729_FAMILIES,
     LSF_FIELDS,
     frame_vector,
     look_up,
@@ -15,7 +18,10 @@ from keras_steg.models.blocks import (
     pitch_vector,
     without_variants,
 )
+from keras_steg.models.codebook_branch import ALL_FAMILIES, PRIORS, by_family, gain_vectors, in_codebook, pair_vectors
 from keras_steg.models.registry import register
+
+_GAIN_EMBEDDING, _CODEBOOK_WIDTH = 8, 24
 
 
 @register("lookup_net")
@@ -25,11 +31,13 @@ def build_lookup_net(
     fine_codes: bool = True,
     variants: bool = True,
     fewest_carriers: int = 10,
-    families: Families = G729_FAMILIES,
+    families: Families = ALL_FAMILIES,
+    priors: Mapping[str, float] = PRIORS,
 ) -> keras.Model:
     """Takes and returns what `build_excitation_net` does. The defaults build the network of the preset `g729-fast`.
 
     `fine_codes` reads the lags through more and wider tables. For a family that is new to it, it reads all fields too.
+    `pulse` and `gain` have a small stack of their own, which reads the gains, the pulses' distances and the envelope.
     """
     frames = payload_input(G729)
     fields = UnpackFrames(name="unpack")(frames)
@@ -38,21 +46,39 @@ def build_lookup_net(
     def convolve(x: KerasTensor, offsets: tuple[int, ...], units: int, name: str) -> KerasTensor:
         return layers.Dense(units, name=name)(Neighbours(offsets, name=f"{name}_context")(x * mask))
 
-    change = LsfChange(name="change")(DecodeLsf(name="lsf")(fields))
+    lsf = DecodeLsf(name="lsf")(fields)
+    change = LsfChange(name="change")(lsf)
     direction = layers.Add()(look_up(fields, LSF_FIELDS, width, "direction"))
     push = convolve(change, (-1, 0, 1, 2, 3), width, "push") * direction
     pitch = pitch_vector(fields, width if fine_codes else width // 2, fine_codes)
     features = [push, change, pitch]
-    if families.keys() - G729_FAMILIES.keys():
+    if families.keys() - ALL_FAMILIES.keys():
         features.append(frame_vector(fields, width, "frame_index"))
 
     x = layers.Dense(width, "relu", name="mix")(layers.Concatenate()(features))
     x = layers.ReLU()(x + convolve(x, (-1, 0, 1), width, "near"))
     families = families if variants else without_variants(families)
-    evidence = layers.Dense(len(variant_columns(families)), kernel_initializer="zeros", name="evidence_out")(x) * mask
+    codebook = in_codebook(families)
+    others = {family: its_variants for family, its_variants in families.items() if family not in codebook}
+
+    def weigh(hidden: KerasTensor, some: Families, name: str) -> KerasTensor:
+        return layers.Dense(len(variant_columns(some)), kernel_initializer="zeros", name=name)(hidden)
+
+    if codebook:
+        _, pair_codes = PulseCodes(name="pulse_codes")(fields)
+        y = layers.Concatenate()(
+            [pair_vectors(pair_codes), gain_vectors(fields, _GAIN_EMBEDDING), 5 * (lsf - LSF_AT_START)]
+        )
+        y = layers.Dense(_CODEBOOK_WIDTH, "relu", name="codebook_mix")(y)
+        y = layers.ReLU()(y + convolve(y, (-1, 0, 1), _CODEBOOK_WIDTH, "codebook_near"))
+        parts = by_family(weigh(y, codebook, "codebook_out"), codebook)
+        parts |= by_family(weigh(x, others, "evidence_out"), others) if others else {}
+        evidence = layers.Concatenate()([parts[family] for family in families]) * mask
+    else:
+        evidence = weigh(x, others, "evidence_out") * mask
     speech = layers.Dense(4, "relu", name="speech_in")(x)
     speech = layers.ReLU()(convolve(speech, (-12, -4, 0, 4, 12), 8, "speech_conv"))
     speech = ops.squeeze(layers.Dense(1, name="speech_out")(speech), -1)
 
-    outputs = EvidencePooling(families, 1, fewest_carriers, name="pooling")(evidence, mask)
+    outputs = EvidencePooling(families, 1, fewest_carriers, priors, name="pooling")(evidence, mask)
     return keras.Model(frames, outputs | ({"speech": speech} if finds_speech else {}), name="lookup_net")

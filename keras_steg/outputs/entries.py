@@ -20,7 +20,10 @@ def _facts_about(detector: Detector) -> Facts:
     stated = f"score {thresholds.stream}, for {100 * thresholds.false_alarm_rate:g} % false alarms in clean streams"
     return (
         (f"{name}: threshold", stated),
-        (f"{name}: taken as clean", f"{tolerated}; {thresholds.allowance:g} of evidence a frame"),
+        (
+            f"{name}: taken as clean",
+            f"{tolerated}; up to {max(map(thresholds.allowance_of, thresholds.clean_rates)):g} of evidence a frame",
+        ),
         *((f"{name}: SHA-256 of {file}", checksums[file]) for file in (WEIGHTS, CONVERTED)),
     )
 

@@ -13,7 +13,7 @@ def write_card(folder: Path, config: PresetConfig, results: str | None = None) -
     codec, thresholds = CODECS[config.codec], config.thresholds
     shape = ", ".join(["batch", str(config.steps or "time"), *map(str, codec.step_shape)])
     reads = f" It reads the fields {', '.join(config.fields)}." if config.fields else ""
-    sought = f"{' and '.join(config.families)} embedding" if config.families else "the embedding that it was trained on"
+    sought = f"{', '.join(config.families)} embedding" if config.families else "the embedding that it was trained on"
     lines = [
         f"# {config.builder} for {codec.name}",
         f"Looks for {sought} in raw payloads, {codec.dtype} `[{shape}]`.{reads} "

@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_steg.presets.runtime import Runtime
 
+_PRIORS = {"pulse": 0.15, "pulse-search": 0.02, "gain": 0.1}  # these count only once fine-tuning adds those methods
 # Each builder's arguments for the network that it then built by default. When a builder gains an argument, add the
 # value that leaves the network as it was.
 _ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -20,13 +21,15 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "cmferm": {"embedding": 0, "filters": 64, "dropout": 0.1, "decoded": False, "wide": False, "max_pooling": False},
     "excitation_net": {
         "qim_width": 80, "pitch_width": 48, "embedding": 32, "finds_speech": True, "lag_embedding": 0,
-        "qim_reads_lags": False, "variants": False, "fewest_carriers": 0,
+        "qim_reads_lags": False, "variants": False, "fewest_carriers": 0, "codebook_width": 40,
+        "exact_short_lags": True, "piece": 200, "priors": _PRIORS,
         "families": {"qim": ["qim"], "pitch": ["pitch", "pitch-parity"]},
     },
     "fsm": {"steps": 100},
     "idc": {"codec": "g729"},
     "lookup_net": {
         "width": 32, "finds_speech": True, "fine_codes": False, "variants": False, "fewest_carriers": 0,
+        "priors": _PRIORS,
         "families": {"qim": ["qim"], "pitch": ["pitch", "pitch-parity"]},
     },
     "residual_net": {

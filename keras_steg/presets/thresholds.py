@@ -13,10 +13,11 @@ class Thresholds:
     Attributes:
         stream: On the score of a stream's speech.
         false_alarm_rate: For each stream or window, that the thresholds were set for.
-        clean_rates: By family: the embedding rate that a clean talker can seem to have.
+        clean_rates: By family: the embedding rate that a clean talker can seem to have. At 1, the model can't see it.
         windows: On `predict`'s `stego`, by the window's length in seconds.
         calibration: What they were measured on.
         allowance: Of evidence for each frame at full rate: the bias that noise can give clean speech.
+        speech_margins: By family: more allowance, for one whose bias is larger than the others'.
         background: On the score of what is not speech. With None, that can raise a doubt but give no finding.
         background_rates, background_allowance: As `clean_rates` and `allowance`, for what is not speech.
         background_margins: By family: more allowance, where full-rate embedding is so plain that it can spare some.
@@ -44,3 +45,10 @@ class Thresholds:
     burst_growth: float = 0.0
     apparent_rates: dict[str, list[float]] = field(default_factory=dict)
     ignores_robbed_bits: bool = False
+    speech_margins: dict[str, float] = field(default_factory=dict)
+
+    def sees(self, family: str) -> bool:
+        return self.clean_rates.get(family, 0) < 1
+
+    def allowance_of(self, family: str) -> float:
+        return self.allowance + self.speech_margins.get(family, 0)

@@ -41,7 +41,7 @@ def default_windowing(codec: Codec, steps: int | None, outputs: Collection[str])
     if "timeline" not in outputs:
         seconds = (1.0, 0.0, 0.0, 0.5)
     elif codec.step_shape:  # a decoder's state takes some frames to build up
-        seconds = (2.0, 0.2, 0.1, SHORTEST_SECONDS)
+        seconds = (4.0, 0.2, 0.1, SHORTEST_SECONDS)
     else:
         seconds = (2.0, 0.05, 0.05, SHORTEST_SECONDS)
     return Windowing(*(round(part / codec.frame_seconds) for part in seconds))

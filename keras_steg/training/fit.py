@@ -9,13 +9,15 @@ import keras
 from keras_steg.atomic import staged
 from keras_steg.data.batches import Batches
 from keras_steg.data.clips import Clips
+from keras_steg.data.labels import families_of
 from keras_steg.layers.backend import ON_TENSORFLOW
+from keras_steg.training.caching import CachedBatches, split_model
 from keras_steg.training.course import Course
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.outputs import pooled_families
 from keras_steg.training.plateau import Plateau
 from keras_steg.training.sample_losses import with_burst_penalty
-from keras_steg.training.settings import Settings
+from keras_steg.training.settings import VALIDATION_BATCHES, Settings
 from keras_steg.training.teaching import with_teacher
 
 if TYPE_CHECKING or ON_TENSORFLOW:
@@ -60,11 +62,17 @@ def fit(
     families = pooled_families(model)
     with loop.scope():
         model = with_teacher(model, teacher, train) if teacher else model
-        losses, weights = choose_losses(model, train, taught=bool(teacher))
+        losses, weights = choose_losses(model, train, bool(teacher), settings.window_weight)
         if settings.burst_penalty and "evidence" in losses and not train.codec.step_shape:
             losses["evidence"] = with_burst_penalty(settings.burst_penalty, taught=bool(teacher))
+        if settings.start_from:  # without examples, a family would unlearn its method and still vouch for `clean`
+            for absent in (families or {}).keys() - families_of(train.methods).keys():
+                del losses[absent], weights[absent]
+        front, model = split_model(model) if settings.cached_batches else (None, model)
         chosen = (losses, weights) if named else (losses["stego"],)
         model.compile(_optimizer(settings), *chosen, jit_compile=settings.xla)
+        if front:
+            front.jit_compile = settings.xla
         model.optimizer.build(model.trainable_variables)
     checkpoint = run / CHECKPOINT
     if checkpoint.exists():
@@ -80,10 +88,12 @@ def fit(
                 model.save_weights(draft)
         return not plateau.reached
 
-    def batches(clips: Clips, worker: int = 0) -> Batches:
+    def batches(clips: Clips, cached: int, worker: int = 0) -> Batches:
         targets, seed = list(losses) if named else "stego", settings.seed + (worker << 32)
-        return Batches(clips, settings.seconds, settings.batch_size, targets, settings.stego_share, seed, families)
+        drawing = settings.stego_share, seed, families, settings.match_encoders
+        drawn = Batches(clips, settings.seconds, settings.batch_size, targets, *drawing)
+        return CachedBatches(drawn, front, cached, seed) if front else drawn
 
     if epochs and not plateau.reached:
-        training, steps = partial(batches, train), settings.steps_per_epoch
-        loop.run(model, Course(training, batches(validation), epochs, steps, after_epoch, run / "logs"))
+        training, held_out = partial(batches, train, settings.cached_batches), batches(validation, VALIDATION_BATCHES)
+        loop.run(model, Course(training, held_out, epochs, settings.steps_per_epoch, after_epoch, run / "logs"))

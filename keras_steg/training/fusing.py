@@ -1,4 +1,4 @@
-"""Rewrites a model's Dense layers for inference, in forms that LiteRT runs in one pass over the data."""
+"""Rewrites a model's Dense and Embedding layers for inference, in forms that LiteRT runs in one pass over the data."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,6 +23,11 @@ def _convolution(dense: keras.layers.Dense, offsets: tuple[int, ...], x: tf.Tens
     return tf.squeeze(dense.activation(tf.nn.bias_add(y, dense.bias)), 1)
 
 
+def _look_up(table: keras.layers.Embedding, rows: tf.Tensor) -> tf.Tensor:
+    """Keras's own allows for negative rows, with integer ops that cost more than the look-up."""
+    return tf.gather(table.embeddings, tf.cast(rows, "int32"))
+
+
 def _is_kernel(offsets: tuple[int, ...]) -> bool:
     return offsets[0] <= 0 < offsets[-1] and len(set(np.diff(offsets))) == 1
 
@@ -41,6 +46,8 @@ def fused(model: keras.Model) -> keras.Model:
             source, offsets = contexts.get(inputs[0], (inputs[0], ()))
             work = partial(_convolution, layer, offsets) if offsets else partial(_product, layer)
             return in_place_of(layer, work)(source)
+        if type(layer) is keras.layers.Embedding and not layer.mask_zero and inputs:
+            return keras.layers.Lambda(partial(_look_up, layer), layer.compute_output_shape)(inputs[0])
         output = layer(*inputs, **named)
         if isinstance(layer, Neighbours) and _is_kernel(layer.offsets) and inputs:
             contexts[output] = inputs[0], layer.offsets

@@ -7,13 +7,15 @@ import keras
 from keras import ops
 
 from keras_steg.data.clips import Clips
-from keras_steg.data.windows import AUXILIARY, EVIDENCE
+from keras_steg.data.windows import AUXILIARY, EVIDENCE, SURPRISE, UNKNOWN
 from keras_steg.training.outputs import output_names, trained_families
 
 # A window's score sums many steps, so its gradient is far larger and noisier than that of their own labels.
 _WINDOW_WEIGHT = {"frames": 0.15, "samples": 0.01}
 _EVIDENCE_WEIGHT = {"evidence": 1.0, "variant_evidence": 1.5}  # the loss is a mean over two columns, or three
+_LEAST_COLUMN_WEIGHT = 0.5  # so that a model with more families learns each as well
 _SPEECH_WEIGHT = 0.1
+_SURPRISE_WEIGHT = 0.3
 
 
 def _masked_cross_entropy(labels: Any, logits: Any, known: Any) -> Any:
@@ -41,22 +43,33 @@ def distillation_loss(signed_rates: Any, own_and_taught: Any) -> Any:
     return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, known)
 
 
-def speech_loss(labels: Any, logits: Any) -> Any:
-    return _masked_cross_entropy(labels > 0, logits, labels >= 0)
+def known_labels_loss(labels: Any, logits: Any) -> Any:
+    labels = ops.reshape(labels, ops.shape(logits))
+    return _masked_cross_entropy(labels > 0, logits, labels != UNKNOWN)
+
+
+def surprise_loss(is_clean: Any, surprise: Any) -> Any:
+    """A clean frame shows the bits that an encoder picks, which teaches far more than its one label does."""
+    return ops.mean(is_clean * surprise, -1)
 
 
 def choose_losses(
-    model: keras.Model, clips: Clips, taught: bool = False
+    model: keras.Model, clips: Clips, taught: bool = False, window_weight: float | None = None
 ) -> tuple[dict[str, Callable], dict[str, float]]:
     """Losses and their weights by output. A branch for each family is trained in place of the fused score."""
     outputs, windows = output_names(model), trained_families(model, clips) or ["stego"]
     windows += [name for name in outputs if name.endswith(AUXILIARY)]
-    losses = {name: keras.losses.BinaryCrossentropy(from_logits=True) for name in windows}
+    losses: dict[str, Callable] = dict.fromkeys(windows, known_labels_loss)
     finest = next((name for name in EVIDENCE if name in outputs), None)
     if finest is None or clips.marks is None:
         return losses, dict.fromkeys(windows, 1.0)
-    weights = dict.fromkeys(windows, _WINDOW_WEIGHT[clips.codec.step_name])
+    weights = dict.fromkeys(windows, window_weight or _WINDOW_WEIGHT[clips.codec.step_name])
     losses[finest], weights[finest] = distillation_loss if taught else evidence_loss, _EVIDENCE_WEIGHT[finest]
+    if clips.codec.step_shape:
+        columns = model.output[finest].shape[-1] // (2 if taught else 1)
+        weights[finest] = max(weights[finest], _LEAST_COLUMN_WEIGHT * columns)
     if "speech" in outputs:
-        losses["speech"], weights["speech"] = speech_loss, _SPEECH_WEIGHT
+        losses["speech"], weights["speech"] = known_labels_loss, _SPEECH_WEIGHT
+    if SURPRISE in outputs:
+        losses[SURPRISE], weights[SURPRISE] = surprise_loss, _SURPRISE_WEIGHT
     return losses, weights

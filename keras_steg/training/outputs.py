@@ -7,7 +7,7 @@ import keras
 
 from keras_steg.data.clips import Clips
 from keras_steg.data.labels import Families, families_of
-from keras_steg.data.windows import AUXILIARY, EVIDENCE
+from keras_steg.data.windows import AUXILIARY, EVIDENCE, SURPRISE
 from keras_steg.embed import methods_of
 from keras_steg.layers import EvidencePooling
 from keras_steg.models.habits import LogOddsModel
@@ -57,5 +57,5 @@ def with_family_outputs(model: keras.Model, families: Sequence[str]) -> keras.Mo
 def kept_outputs(model: Any, clips: Clips) -> tuple[str, ...]:
     """Those of a preset, in order. Those that only training needs are left out."""
     outputs, families = output_names(model), named_families(model, clips)
-    dropped = {"stego", *families, *_family_outputs(outputs, clips), *EVIDENCE}
+    dropped = {"stego", *families, *_family_outputs(outputs, clips), *EVIDENCE, SURPRISE}
     return ("stego", *families, *sorted(name for name in set(outputs) - dropped if not name.endswith(AUXILIARY)))

@@ -1,10 +1,12 @@
 """Between a trained model and its preset folder."""
 
+import io
 import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import keras
 import numpy as np
 
@@ -57,6 +59,18 @@ def _calibrate(detector: Detector, validation: Clips, most: int) -> Thresholds:
     return thresholds
 
 
+def _save_weights(model: keras.Model, path: Path) -> None:
+    """Keras's file, without the empty groups of layers that have no weights. They would take a quarter of it."""
+    model.save_weights(path)
+    with h5py.File(io.BytesIO(path.read_bytes())) as full, h5py.File(path, "w", libver="v108") as compact:
+
+        def copy(name: str, item: Any) -> None:
+            if isinstance(item, h5py.Dataset):
+                compact[name] = item[()]
+
+        full.visititems(copy)
+
+
 def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Path, calibration_clips: int) -> None:
     """Thresholds are set on at most `calibration_clips` of the validation covers."""
     with staged(folder) as draft:
@@ -67,7 +81,7 @@ def write_preset(model: Any, config: PresetConfig, validation: Clips, folder: Pa
             # A fresh model leaves the optimizer's state behind.
             uncompiled = build_model(config.builder, config.arguments, validation.codec)
             uncompiled.set_weights(model.get_weights())
-            uncompiled.save_weights(draft / presets.WEIGHTS)
+            _save_weights(uncompiled, draft / presets.WEIGHTS)
             converted = to_litert(with_family_outputs(uncompiled, config.families), config.outputs)
             (draft / presets.CONVERTED).write_bytes(converted)
             presets.write_config(draft, config)

@@ -111,6 +111,18 @@ def _start_from(preset: str, model: keras.Model) -> None:
             layer.set_weights(values)
 
 
+def _freeze(preset: str, model: keras.Model) -> None:
+    """So that new families can be learnt beside those of the preset, which stay exactly as they are."""
+    shapes = {layer.name: [weight.shape for weight in layer.weights] for layer in load_model(preset).layers}
+    for layer in model.layers:
+        if layer.weights and layer.name in shapes:
+            if shapes[layer.name] != [weight.shape for weight in layer.weights]:
+                raise InputError(f"preset {preset}: can't be frozen, as the new families need its layer {layer.name}")
+            layer.trainable = False
+    if not model.trainable_weights:
+        raise InputError(f"preset {preset}: has every layer already, so --freeze would leave nothing to train")
+
+
 def _claim(run: Path, recipe: dict[str, Any]) -> None:
     record, described = run / "recipe.json", json.dumps(recipe, indent=1).encode()
     if record.exists() and record.read_bytes() != described:
@@ -125,6 +137,8 @@ def train(
 
     Only TensorFlow converts a model for scanning, so under JAX this returns the last checkpoint.
     """
+    if settings.freeze and not settings.start_from:
+        raise InputError("--freeze needs --start_from, which gives the weights to keep")
     run, arguments, loop = Path(run), _arguments(settings, clips), Loop(settings.distribute)
     keras.utils.set_random_seed(settings.seed)
     with loop.scope():
@@ -136,6 +150,8 @@ def train(
     if not (preset := run / "preset").exists():
         if settings.start_from:
             _start_from(settings.start_from, model)
+            if settings.freeze:
+                _freeze(settings.freeze, model)
         if isinstance(model, keras.Model):
             fit(model, clips, validation, settings, run, teacher, loop)
             if not ON_TENSORFLOW:

@@ -21,8 +21,12 @@ class Settings:
     decay: bool = True  # a short warm-up and a cosine decay, in place of a constant rate
     patience: int = 0  # epochs without a better validation loss after which the rate is cut; twice as many end the run
     weight_decay: float = 0.01
+    window_weight: float | None = None  # of the loss on whole windows, beside that on each step; else the codec's
     start_from: str | None = None  # a preset of the same model, to fine-tune
+    freeze: str | None = None  # a preset, often `start_from`; the layers that it has are not trained
+    match_encoders: bool = True  # see `WindowParser`
     teacher: str | None = None  # a preset to distil
+    cached_batches: int = 0  # if set, windows come from this many batches, whose fixed features are computed once
     xla: bool = False
     burst_penalty: float = 0.0  # for a model of samples: the weight of false bursts in covers
     distribute: str | None = None  # gpus or workers; each device then takes a batch in every step

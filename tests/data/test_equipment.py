@@ -1,18 +1,21 @@
 """The conditions that stand for phones, gateways and recorders."""
 
+import shutil
+
 import numpy as np
 import pytest
+import soundfile
 
 from keras_steg.codecs import PCMU
 from keras_steg.data import equipment
-from keras_steg.data.conditions import CHANCES, degrade, draw_conditions
-from keras_steg.data.recipe import CONDITIONS
+from keras_steg.data.conditions import CHANCES, degrade, draw_conditions, renumbered_frames
+from keras_steg.data.recipe import CONDITIONS, EXTRA_CONDITIONS
 
 NEW = ["lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "suppression", "bridge"]
 
 
 def test_every_condition_has_a_chance_and_later_ones_leave_the_earlier_draws_alone():
-    assert tuple(CHANCES) == CONDITIONS
+    assert tuple(CHANCES) == CONDITIONS + EXTRA_CONDITIONS
     for seed in range(50):
         few, every = (draw_conditions(names, np.random.default_rng(seed)) for names in (CONDITIONS[:10], CONDITIONS))
         assert every[: len(few)] == few
@@ -51,3 +54,24 @@ def test_a_bridge_leaves_no_gaps_between_the_values_in_use(seed):
     noise = np.random.default_rng(0).normal(0, 1000, 40_000)
     bridged = equipment.bridge(noise, np.random.default_rng(seed))
     assert len(np.unique(np.rint(bridged))) > 4 * 256
+
+
+@pytest.mark.skipif(not shutil.which("sox"), reason="needs sox")
+def test_amr_changes_the_wave_and_keeps_its_loudness_in_time(speech):
+    audio = speech[:24_000].astype(float)
+    coded = equipment.code_as_amr(audio, np.random.default_rng(0))
+    before, after = (one.reshape(-1, 400).std(1) for one in (audio, coded))
+    assert np.corrcoef(before, after)[0, 1] > 0.95
+    assert np.abs(coded - audio).mean() > 0.1 * np.abs(audio).mean()
+
+
+def test_ambience_adds_a_recorded_sound(speech, tmp_path):
+    soundfile.write(tmp_path / "hum.wav", 0.1 * np.sin(2 * np.pi * 200 * np.arange(4000) / 8000), 8000)
+    mixed, _ = degrade(speech[:8000], ["ambience"], np.random.default_rng(0), [tmp_path / "hum.wav"])
+    assert np.abs(np.fft.rfft(mixed - speech[:8000].astype(float))).argmax() == 200
+
+
+def test_renumbering_moves_whole_packets():
+    order = renumbered_frames(1001, np.random.default_rng(0))
+    assert sorted(order) == list(range(1001)) != list(order)
+    assert np.array_equal(order[1::2], order[:-1:2] + 1)

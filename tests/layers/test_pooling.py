@@ -39,3 +39,13 @@ def test_the_order_of_the_families_survives_saving():
     families = {"zebra": ["zebra"], "ant": ["ant", "termite"]}
     stored = json.loads(json.dumps(keras.saving.serialize_keras_object(EvidencePooling(families))))
     assert list(keras.saving.deserialize_keras_object(stored).families.items()) == list(families.items())
+
+
+def test_priors_weigh_the_variants_in_their_family_and_in_stego():
+    evidence = np.random.default_rng(0).normal([0, 0.3, -0.2], 1, (4, 60, 3)).astype(np.float32)
+    joined = EvidencePooling(G729_FAMILIES, priors={"pitch": 0.25})(evidence)
+    a, b, c = (np.exp(EvidencePooling(("a", "b", "c"))(evidence)[name].numpy().astype(float)) for name in "abc")
+    assert np.allclose(joined["pitch"], np.log((0.25 * b + c) / 1.25), atol=1e-3)
+    assert np.allclose(joined["stego"], np.log((a + 0.25 * b + c) / 2.25), atol=1e-3)
+    from_timeline = np.logaddexp.reduce(np.sum(joined["timeline"], 1), -1) - np.log(len(RATES))
+    assert np.allclose(from_timeline[:, 1], joined["pitch"], atol=1e-3)

@@ -56,7 +56,7 @@ def test_predict_refuses_what_it_cannot_score(windows, message):
 @pytest.mark.parametrize("length", [10, 11, 239, 241, 3000])
 def test_predict_takes_any_length(frames, length):
     outputs = Detector.from_preset("g729").predict(frames[None, :length])
-    assert set(outputs) == {"stego", "qim", "pitch", "rate"}
+    assert set(outputs) == {"stego", "qim", "pitch", "pulse", "gain", "rate"}
     assert all(values.shape == (1,) and values.dtype == np.float32 for values in outputs.values())
     assert outputs["stego"][0] < 2
 

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from keras_steg.codecs import G729
 from keras_steg.data import Clips, Recipe, build_dataset
 from keras_steg.data.labels import families_of, in_variants
+from keras_steg.data.windows import UNKNOWN, WindowParser
 from keras_steg.embed import METHODS, Method, register_method
 from keras_steg.errors import InputError
 from keras_steg.models import build_cmferm, build_excitation_net, build_lookup_net
 from keras_steg.models.blocks import G729_FAMILIES, LSF_FIELDS, PITCH_FIELDS
 from keras_steg.presets.detector import Detector
 from keras_steg.serving.export import export
-from keras_steg.training.losses import choose_losses
+from keras_steg.training.losses import choose_losses, known_labels_loss
 from keras_steg.training.outputs import kept_outputs
 from keras_steg.training.preset import load_model
 from keras_steg.training.run import train
@@ -33,7 +35,7 @@ def folders(tmp_path, frames, stego_frames):
     return clips
 
 
-def test_the_default_data_set_gives_the_shipped_columns_and_others_follow_them():
+def test_the_default_data_set_gives_its_columns_and_others_follow_them():
     assert families_of(Recipe().methods) == G729_FAMILIES
     found = families_of(["zeta", "pitch-parity+qim-search", "alpha"])
     assert list(found.items()) == [
@@ -102,6 +104,8 @@ def test_fine_tuning_adds_a_family_and_keeps_the_layers_that_fit(folders, tmp_pa
         "stego",
         "qim",
         "pitch",
+        "pulse",
+        "gain",
         "a_new-tool",
         "rate",
     }
@@ -131,3 +135,17 @@ def test_one_invisible_method_among_others_is_a_warning(dataset, caplog):
     with caplog.at_level(logging.WARNING):
         check_visible(Clips.from_dataset(dataset), "model", LSF_FIELDS)
     assert "cover and pitch are the same" in caplog.text
+
+
+def test_encoders_that_never_carry_a_family_are_left_out_of_its_loss(frames):
+    rows = [("cover", "ours"), ("cover", "other"), ("pitch", "ours"), ("qim", "ours"), ("qim", "other")]
+    manifest = pd.DataFrame(rows, columns=["method", "encoder"]).assign(length=10, offset=10 * np.arange(5), rate=1.0)
+    clips = Clips(G729, manifest.assign(label=manifest["method"] != "cover"), frames[100:150])
+    parser = WindowParser(clips, 10, match_encoders=True)
+    windows, labels = parser.batch(60, np.random.default_rng(0), ["qim", "pitch"])
+    clip_of = {payload.tobytes(): row for row, payload in enumerate(clips.payloads())}
+    drawn = [clip_of[window.tobytes()] for window in windows]
+    assert labels["qim"].tolist() == np.take([0, 0, 0, 1, 1], drawn).tolist()
+    assert labels["pitch"].tolist() == np.take([0, UNKNOWN, 1, 0, UNKNOWN], drawn).tolist()
+    losses = np.asarray(known_labels_loss(labels["pitch"], np.full(60, 3, np.float32)))
+    assert np.array_equal(losses == 0, labels["pitch"] == UNKNOWN)

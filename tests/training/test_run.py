@@ -18,6 +18,7 @@ from keras_steg.data import Clips
 from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
 from keras_steg.models import build_cmferm, build_lookup_net, build_residual_net
+from keras_steg.models.codebook_branch import ALL_FAMILIES
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import evaluate
 from keras_steg.training.fit import fit
@@ -127,7 +128,7 @@ def test_a_student_follows_its_teacher(clips, tmp_path):
 def test_a_teacher_need_not_have_the_students_variants(clips, student, teacher):
     model = with_teacher(build_lookup_net(2, variants=student), build_lookup_net(2, variants=teacher), clips[0])
     losses, _ = choose_losses(model, clips[0], taught=True)
-    windows, labels = Batches(clips[0], 0.1, 4, list(losses), 0.5, 0)[0]
+    windows, labels = Batches(clips[0], 0.1, 4, list(losses), 0.5, 0, ALL_FAMILIES)[0]
     name = "variant_evidence" if student and teacher else "evidence"
     assert losses[name] is distillation_loss and model(windows)[name].shape[-1] == 2 * labels[name].shape[-1]
 

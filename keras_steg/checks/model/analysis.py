@@ -74,7 +74,8 @@ class Analysis:
         if weighed.flips.any():
             self._note_flicker(window, weighed.flips, tally.counted_steps)
         if tally.leans:
-            tally.sums[self._repeats.among(window, tally.places[:, 0]), COUNTS:] = 0
+            repeated = self._repeats.among(window, tally.places[:, 0])
+            tally.sums[repeated, COUNTS:] = np.minimum(tally.sums[repeated, COUNTS:], 0)  # it can only speak against
         self.evidence.add(tally.places, tally.sums)
         if self.twin_counts.applies and not weighed.robbed:
             self.twin_counts.add(window, (tally.counted_steps == per_frame) & ~(weighed.is_speech | weighed.is_faint))

@@ -34,8 +34,9 @@ class Judgement:
         self._codec, self._families = analysis.scorer.codec, analysis.scorer.families
         self._blocks = analysis.evidence.blocks()
         speech, self._background = self._blocks.parts()
+        allowances = list(map(thresholds.allowance_of, self._families))
         self._speech = Trial(
-            "speech", speech, self._families, thresholds.clean_rates, thresholds.allowance, margin * thresholds.stream
+            "speech", speech, self._families, thresholds.clean_rates, allowances, margin * thresholds.stream
         )
 
     def _find(self, speech: Trial) -> tuple[Finding, ...]:
@@ -106,7 +107,8 @@ class Judgement:
         """bool, for the background: blocks that are mostly that, and don't speak against every full-rate embedding."""
         part = self._background
         mostly = part.frames * self._codec.frame_seconds >= BLOCK_SECONDS / 2
-        blind = part.likelihood[..., -1].max(1) > _BLIND_EVIDENCE * part.frames
+        seen = list(map(self._thresholds.sees, self._families))
+        blind = part.likelihood[:, seen, -1].max(1) > _BLIND_EVIDENCE * part.frames
         if self._analysis.scorer.scores_frames and not self._codec.step_shape:
             # Where noise drowns the lowest bit, a model's bias alone speaks against embedding, and would do so with it.
             blind |= statistics.bend(part.likelihood)[..., -1].min(1) < _LEAST_BEND * part.frames
@@ -163,10 +165,13 @@ class Judgement:
     @cached_property
     def _visible_rates(self) -> dict[str, float | None]:
         part, thresholds = self._speech.part, self._thresholds
-        margin, allowed = _VISIBLE_MARGIN * thresholds.stream, thresholds.allowance * part.frames.sum()
+        margin, frames = _VISIBLE_MARGIN * thresholds.stream, part.frames.sum()
         return {
-            family: statistics.lowest_visible_rate(likelihood, thresholds.clean_rates[family], margin, allowed)
+            family: statistics.lowest_visible_rate(
+                likelihood, thresholds.clean_rates[family], margin, thresholds.allowance_of(family) * frames
+            )
             for family, likelihood in zip(self._families, part.likelihood.sum(0, dtype=float), strict=True)
+            if thresholds.sees(family)
         }
 
     def _promised_rate(self, family: str, visible: float) -> float:
@@ -183,10 +188,13 @@ class Judgement:
             else f"sign of {label(family)}"
             for family, rate in self._visible_rates.items()
         ]
-        words = f"no {', and no '.join(shown)}"
+        *others, last = (f"no {one}" for one in shown)
+        words = f"{', '.join(others)}, and {last}" if others else last
         apart_from_speech = analysed - self._speech.part.frames.sum() * self._codec.frame_seconds
         if tells_rate and apart_from_speech >= _LEAST_SPEECH_SECONDS:
             words += f" (at full rate in the {apart_from_speech:.1f} s of {_BACKGROUND})"
+        if unseen := [label(family) for family in self._families if not self._thresholds.sees(family)]:
+            words += f" (but this preset can't rule out {' or '.join(unseen)})"
         return words
 
     @cached_property

@@ -17,6 +17,7 @@ def code_subframes(
     weighted: np.ndarray,
     open_loop: np.ndarray,
     exact: bool,
+    pulse_passes: int,
     carriers: np.ndarray,
     bits: np.ndarray,
     in_fractions: bool,
@@ -60,7 +61,7 @@ def code_subframes(
         add_scaled(x, -pitch_gain, y, rest)
         sharpen(h, lag, sharpening)
         filter_backwards(rest, response, backward)
-        positions, signs = search_pulses(backward, response, pulse_parities[subframe], phi, pulses, spare)
+        positions, signs = search_pulses(backward, response, pulse_parities[subframe], pulse_passes, phi, pulses, spare)
         convolve(pulses, response, z)
         sharpen(pulses, lag, sharpening)
 

@@ -9,7 +9,7 @@ from keras_steg.codecs.codec import Codec, Encoder, register_codec
 from keras_steg.codecs.g729 import traits
 from keras_steg.codecs.g729.layout import FIELDS, FRAME_BYTES, parity_holds, unpack
 
-ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3}  # how often a data set draws each
+ENCODER_WEIGHTS = {"annex-a": 0.55, "varied": 0.15, "bcg729": 0.3, "stray": 0.08}  # how often a data set draws each
 _OUTPUT_HIGH_PASS = ([0.93980581, -1.8795834, 0.93980581], [1, -1.9330735, 0.93589199])
 
 
@@ -42,10 +42,10 @@ class G729Codec(Codec):
         name = str(random.choice(names, p=weights / weights.sum()))
         if name == "bcg729":
             return name, bcg729.encode
-        if name == "varied":
-            tuning = encoder.Tuning(random.uniform(0.55, 0.92), exact_pitch_search=bool(random.random() < 0.7))
-            return name, lambda speech, *steering: encoder.encode(speech, tuning, steering)
-        return name, self.encode
+        if name == "annex-a":
+            return name, self.encode
+        tuning = {"varied": encoder.varied_tuning, "stray": encoder.stray_tuning}[name](random)
+        return name, lambda speech, *steering: encoder.encode(speech, tuning, steering)
 
     def valid(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
         return parity_holds(frames, arrays)

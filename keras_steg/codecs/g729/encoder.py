@@ -26,9 +26,30 @@ class Tuning:
 
     weighting: float = WEIGHTING
     exact_pitch_search: bool = False  # the main body's normalised criterion
+    smoothing_hz: float = 60.0  # by which the analysis widens the spectrum's peaks
+    weighs_lsf_errors: bool = True
+    favour_for_short_lags: float = 1.0
+    pulse_passes: int = 4
 
 
 ANNEX_A = Tuning()
+
+
+def varied_tuning(random: np.random.Generator) -> Tuning:
+    """Somewhere between Annex A and the Recommendation's main body."""
+    return Tuning(random.uniform(0.55, 0.92), exact_pitch_search=bool(random.random() < 0.7))
+
+
+def stray_tuning(random: np.random.Generator) -> Tuning:
+    """Far from the Recommendation, as an encoder that was written for speed or from memory may be."""
+    return Tuning(
+        weighting=random.uniform(0.4, 0.98),
+        exact_pitch_search=bool(random.random() < 0.5),
+        smoothing_hz=random.uniform(0, 150),
+        weighs_lsf_errors=bool(random.random() < 0.5),
+        favour_for_short_lags=random.uniform(0, 2.5),
+        pulse_passes=int(random.integers(1, 5)),
+    )
 
 
 class Coded(NamedTuple):
@@ -67,14 +88,16 @@ def encode_in_full(samples: np.ndarray, tuning: Tuning = ANNEX_A, steering: Sequ
         pulse_parities[pulses.carriers] = pulses.bits
 
     speech = high_pass(np.pad(samples, (0, count * FRAME - len(samples))))
-    lsf_indices, frequencies = quantise(analyse(speech), colours, wanted)
+    unquantised = analyse(speech, tuning.smoothing_hz)
+    lsf_indices, frequencies = quantise(unquantised, colours, wanted, tuning.weighs_lsf_errors)
     filters = subframe_filters(frequencies)
     residual, weighted = prediction_residual(speech, filters), weighted_filters(filters, tuning.weighting)
     codes, excitation = code_subframes(
         residual,
         weighted,
-        open_loop_lags(residual, weighted),
+        open_loop_lags(residual, weighted, tuning.favour_for_short_lags),
         tuning.exact_pitch_search,
+        tuning.pulse_passes,
         pitch.carriers,
         pitch.bits.astype(np.int8),
         pitch.in_fractions,

@@ -8,6 +8,7 @@ from keras_steg.codecs.g729.lsf_quantiser import FREE
 from keras_steg.codecs.g729.tables import SUBFRAME
 
 _STEP = 5
+_TRACK_ORDERS = np.array([(2, 3, 0, 1), (3, 0, 1, 2), (2, 4, 0, 1), (4, 0, 1, 2)])
 _Four = tuple[int, int, int, int]
 
 
@@ -80,6 +81,7 @@ def search_pulses(
     backward: np.ndarray,
     response: np.ndarray,
     parities: np.ndarray,
+    passes: int,
     phi: np.ndarray,
     pulses: np.ndarray,
     spare: np.ndarray,
@@ -87,6 +89,7 @@ def search_pulses(
     """Fill `pulses` with the best vector found, and return C and S (eq. 62 and 61).
 
     `parities` holds, for each pulse, whether its step along its track must be even (0) or odd (1), or else is all FREE.
+    The full search has four `passes`, each with the tracks in another order.
     """
     strength, sign, scratch = spare, spare[SUBFRAME:], spare[2 * SUBFRAME :]
     _response_correlations(response, phi, scratch)
@@ -94,7 +97,7 @@ def search_pulses(
         strength[n], sign[n], pulses[n] = abs(backward[n]), 1 if backward[n] >= 0 else -1, 0
     best, positions = -2.0, (0, 1, 2, 3)
     stride = _STEP if parities[0] == FREE else 2 * _STEP
-    for a, b, c, d in ((2, 3, 0, 1), (3, 0, 1, 2), (2, 4, 0, 1), (4, 0, 1, 2)):
+    for a, b, c, d in _TRACK_ORDERS[:passes]:
         firsts = (
             _first_position(a, parities),
             _first_position(b, parities),

@@ -12,8 +12,6 @@ HISTORY = WINDOW_LENGTH - FRAME
 _WINDOW = np.concatenate(
     [0.54 - 0.46 * np.cos(2 * np.pi * np.arange(200) / 399), np.cos(2 * np.pi * np.arange(40) / 159)]
 ).astype(np.float32)
-_LAG_WINDOW = np.exp(-0.5 * (2 * np.pi * 60 * np.arange(ORDER + 1) / SAMPLE_RATE) ** 2)
-_LAG_WINDOW[0] = 1.0001
 _GRID = np.cos(np.linspace(0, np.pi, 64))
 
 
@@ -76,8 +74,10 @@ def _find_roots(f: np.ndarray, on_grid: np.ndarray, roots: np.ndarray) -> int:
 
 
 @kernel
-def analyse(speech: np.ndarray) -> np.ndarray:
+def analyse(speech: np.ndarray, smoothing_hz: float) -> np.ndarray:
     """The unquantised frequencies of every frame of `high_pass`'s output, `[frames, ORDER]`."""
+    lag_window = np.exp(-0.5 * (2 * np.pi * smoothing_hz * np.arange(ORDER + 1) / SAMPLE_RATE) ** 2)  # eq. 6
+    lag_window[0] = 1.0001
     lsf = np.empty(((len(speech) - HISTORY) // FRAME, ORDER), np.float32)
     windowed = np.zeros(WINDOW_LENGTH + ORDER, np.float32)
     correlation, a = np.empty(ORDER + 1), np.empty(ORDER + 1)
@@ -89,7 +89,7 @@ def analyse(speech: np.ndarray) -> np.ndarray:
         for n in range(WINDOW_LENGTH):
             windowed[n] = np.rint(segment[n] * _WINDOW[n])
         for k in range(ORDER + 1):
-            correlation[k] = dot(windowed, windowed[k:], WINDOW_LENGTH) * _LAG_WINDOW[k]
+            correlation[k] = dot(windowed, windowed[k:], WINDOW_LENGTH) * lag_window[k]
         correlation[0] = max(correlation[0], 1.0)
         _levinson(correlation, a)
         for i in range(5):

@@ -69,7 +69,9 @@ def _stabilise(lsf: np.ndarray) -> None:
 
 
 @kernel
-def quantise(lsf: np.ndarray, colours: np.ndarray, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def quantise(
+    lsf: np.ndarray, colours: np.ndarray, bits: np.ndarray, weighs_errors: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """L0 to L3 of every frame, and the frequencies that a decoder gets from them.
 
     Where `bits[frame, codebook]` is not FREE, only indices with that `colours[codebook, index]` are searched.
@@ -78,12 +80,13 @@ def quantise(lsf: np.ndarray, colours: np.ndarray, bits: np.ndarray) -> tuple[np
     outputs = np.empty((len(lsf) + 4, ORDER), np.float32)
     for back in range(4):
         copy(LSF_AT_START, outputs[back], ORDER)
-    weights, even = np.empty(ORDER, np.float32), np.ones(ORDER, np.float32)
+    weights, even = np.ones((2, ORDER), np.float32)
     predicted, target, rest, vector = np.empty((4, ORDER), np.float32)
     distances = np.empty(len(LSF_STAGE1), np.float32)
     lower, upper = _STAGE2[:5], _STAGE2[5:]
     for frame in range(len(lsf)):
-        _error_weights(lsf[frame], weights)
+        if weighs_errors:
+            _error_weights(lsf[frame], weights)
         least = 1e30
         for l0 in range(2):
             for i in range(ORDER):

@@ -31,7 +31,8 @@ def _multiples(short: int, long: int) -> int:
 
 
 @kernel
-def open_loop_lags(residual: np.ndarray, weighted: np.ndarray) -> np.ndarray:
+def open_loop_lags(residual: np.ndarray, weighted: np.ndarray, favour_for_short: float) -> np.ndarray:
+    """With a `favour_for_short` of 1, a lag gains from its multiples as in the Recommendation."""
     smoothed = np.zeros(_PAST + len(residual), np.float32)
     low_pass = np.ones(ORDER + 1, np.float32)
     for subframe in range(len(weighted)):
@@ -48,8 +49,8 @@ def open_loop_lags(residual: np.ndarray, weighted: np.ndarray) -> np.ndarray:
         middle, middle_score = _peak(phases, start, 40, 79, 1)
         long, _ = _peak(phases, start, 80, MAX_LAG, 2)
         long, long_score = _peak(phases, start, long - 1, long + 1, 1)
-        middle_score += 0.25 * long_score * _multiples(middle, long)
-        short_score += 0.2 * middle_score * _multiples(short, middle)
+        middle_score += favour_for_short * 0.25 * long_score * _multiples(middle, long)
+        short_score += favour_for_short * 0.2 * middle_score * _multiples(short, middle)
         if short_score >= max(middle_score, long_score):
             lags[frame] = short
         else:

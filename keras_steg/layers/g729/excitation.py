@@ -1,5 +1,6 @@
 """Rebuilds the excitation as a decoder does (clauses 4.1.3 to 4.1.5). Tensors are `[batch, subframes, ...]`."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +46,9 @@ def interleave(first: Tensor, second: Tensor) -> Tensor:
     return ops.reshape(ops.stack([first, second], 2), [ops.shape(first)[0], -1, *first.shape[2:]])
 
 
-def _pulse_rows(code: Tensor, signs: Tensor) -> Tensor:
-    """Eq. 61 and 62 undone: `[4, batch, subframes]` rows of _SPIKES."""
+def pulse_rows(fields: Tensor) -> Tensor:
+    """Eq. 61 and 62 undone. Float `[batch, subframes, 4]`: twice each pulse's position, plus 1 if it is positive."""
+    code, signs = (interleave(field(fields, f"{n}1"), field(fields, f"{n}2")) for n in "CS")
 
     def parts(number: Tensor, widths: np.ndarray) -> Tensor:
         """Its groups of bits, from the lowest up."""
@@ -56,8 +58,7 @@ def _pulse_rows(code: Tensor, signs: Tensor) -> Tensor:
     # Pulse k lies at 5 m + k, with three bits for m. The last has one more bit, below those, that moves it on by 1.
     tracks = np.array([[5, 0, 0, 0], [0, 5, 0, 0], [0, 0, 5, 0], [0, 0, 0, 1], [0, 0, 0, 5]])
     places = project(parts(code, np.array([3, 3, 3, 1, 3])), tracks) + constant(np.arange(4))
-    rows = 2 * places + parts(signs, np.ones(4))
-    return ops.transpose(rows, (2, 0, 1))
+    return 2 * places + parts(signs, np.ones(4))
 
 
 def _spikes(rows: Tensor) -> Tensor:
@@ -68,7 +69,6 @@ def decode_subframes(fields: Tensor) -> Subframes:
     lag1, lag2, fraction1, fraction2 = unstack(look_up_lags(fields))
     lag, fraction = interleave(lag1, lag2), interleave(fraction1, fraction2)
     pair = interleave(*gain_pairs(fields))
-    code, signs = (interleave(field(fields, f"{n}1"), field(fields, f"{n}2")) for n in "CS")
     pitch_gain = gather(constant(GAINS[:, 0]), pair)
     correction_db = gather(constant(20 * np.log10(GAINS[:, 1])), pair)
     # The energy is a mean, plus shares of the last four corrections, plus this one (clause 3.9.1).
@@ -77,14 +77,14 @@ def decode_subframes(fields: Tensor) -> Subframes:
         energy_db += share * delayed(correction_db, back)
 
     # Each pulse echoes one lag later, scaled by the pitch gain of the subframe before (eq. 46).
-    rows = _pulse_rows(code, signs)
+    rows = ops.transpose(pulse_rows(fields), (2, 0, 1))
     echoes = _spikes(rows + 2 * ops.cast(lag, "float32"))
     pulses = _spikes(rows) + column(ops.clip(delayed(pitch_gain), *tables.SHARPENING_LIMITS)) * echoes
     gain = ops.exp(energy_db * (np.log(10) / 20)) * ops.rsqrt(ops.mean(ops.square(pulses), -1))
     return Subframes(lag, fraction, pitch_gain, correction_db, energy_db, column(gain) * pulses)
 
 
-def _step(past: Tensor, lag: Tensor, fraction: Tensor, pitch_gain: Tensor, innovation: Tensor) -> Tensor:
+def _step(exact: bool, past: Tensor, lag: Tensor, fraction: Tensor, pitch_gain: Tensor, innovation: Tensor) -> Tensor:
     """One subframe: the past at its lag times the pitch gain, plus the innovation."""
 
     def interpolate(samples: Tensor, reach: np.ndarray) -> Tensor:
@@ -93,14 +93,16 @@ def _step(past: Tensor, lag: Tensor, fraction: Tensor, pitch_gain: Tensor, innov
         return gather_each(ops.reshape(vectors, [-1, 3, SUBFRAME]), fraction + 1)
 
     # A short lag reads the subframe's own samples: guess them by repeating the past, then interpolate again.
-    guess = interpolate(past, _REPEATING)
-    vector = interpolate(ops.concatenate([past, guess], 1), np.minimum(_REACH, SUBFRAME - 1))
+    vector = interpolate(past, _REPEATING)
+    if exact:
+        vector = interpolate(ops.concatenate([past, vector], 1), np.minimum(_REACH, SUBFRAME - 1))
     return ops.clip(column(pitch_gain) * vector + innovation, -32768.0, 32767.0)
 
 
-def rebuild(subframes: Subframes) -> Tensor:
-    """The excitation, from a silent past."""
-    return recur(_step, (subframes.lag, subframes.fraction, subframes.pitch_gain, subframes.innovation), PAST, SUBFRAME)
+def rebuild(subframes: Subframes, exact_short_lags: bool = True) -> Tensor:
+    """The excitation, from a silent past. Being exact for lags under 50 takes twice as long."""
+    inputs = subframes.lag, subframes.fraction, subframes.pitch_gain, subframes.innovation
+    return recur(partial(_step, exact_short_lags), inputs, PAST, SUBFRAME)
 
 
 def one_lag_ago(excitation: Tensor, lag: Tensor) -> Tensor:

@@ -21,6 +21,14 @@ class LsfChange(keras.layers.Layer):
 
 
 @serializable
+class GainCodes(keras.layers.Layer):
+    """All 15 fields to `[batch, frames, 2]`: each subframe's row in a table of the 128 pairs of gains."""
+
+    def call(self, fields: Tensor) -> Tensor:
+        return ops.stack(gain_pairs(fields), -1)
+
+
+@serializable
 class PitchCodes(keras.layers.Layer):
     """All 15 fields to indices into tables of `sizes`: each subframe's gains, and the lag's leap into the frame.
 

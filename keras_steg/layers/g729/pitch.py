@@ -1,16 +1,18 @@
 """The features of a frame's lags and gains, from which a model tells forced lags from free ones."""
 
+from typing import Any
+
 import keras
 import numpy as np
 from keras import ops
 
 from keras_steg.codecs.g729.tables import MAX_FRACTIONAL_LAG
 from keras_steg.layers.backend import Tensor, gather, least
+from keras_steg.layers.g729 import pulses
 from keras_steg.layers.g729.excitation import Subframes, decode_subframes
 from keras_steg.layers.g729.pitch_search import search_features
 from keras_steg.layers.tensors import column, constant, delayed, serializable, squash
 
-_PIECE = 200  # frames
 _RUN_IN = 40  # frames before a piece, in which the decoder's state builds up
 _SETTLING_FRAMES = np.array([3, 15])  # two time constants for that
 
@@ -38,15 +40,16 @@ def _by_frame(by_subframe: Tensor) -> Tensor:
     return ops.reshape(by_subframe, [ops.shape(by_subframe)[0], -1, 2 * by_subframe.shape[-1]])
 
 
-def _piece_features(fields: Tensor, lsf: Tensor) -> tuple[Tensor, Tensor]:
+def _piece_features(fields: Tensor, lsf: Tensor, exact_short_lags: bool) -> tuple[Tensor, Tensor, Tensor]:
     subframes = decode_subframes(fields)
-    lags = _by_frame(ops.concatenate(search_features(subframes, lsf) + _lag_features(subframes), -1))
+    searched, adaptive = search_features(subframes, lsf, exact_short_lags)
+    lags = _by_frame(ops.concatenate(searched + _lag_features(subframes), -1))
     levels = [3 * subframes.pitch_gain - 2, subframes.correction_db / 6, subframes.energy_db / 15 - 2]
     gains = _by_frame(ops.stack(levels, -1))
     # A piece starts with no decoder state, so the model is told which frames deserve less trust.
     age = ops.ones_like(gains[..., :1]) + column(ops.cast(ops.arange(ops.shape(gains)[1]), "float32"))
     freshness = 2 * ops.exp(age * constant(-1 / _SETTLING_FRAMES))
-    return lags, ops.concatenate([gains, freshness], -1)
+    return lags, ops.concatenate([gains, freshness], -1), _by_frame(pulses.pulse_features(fields, subframes, adaptive))
 
 
 @serializable
@@ -55,27 +58,44 @@ class PitchFeatures(keras.layers.Layer):
 
     Rebuilding the excitation is a loop over time. So a long window is cut into pieces that run side by side, each
     with a run-in that overlaps the piece before.
+
+    Args:
+        with_pulses: Adds a third output, with the `pulse_features` of a frame's two subframes side by side.
+        exact_short_lags: See `rebuild`.
+        piece: Its frames, without the run-in.
     """
 
-    def call(self, fields: Tensor, lsf: Tensor) -> tuple[Tensor, Tensor]:
+    def __init__(
+        self, with_pulses: bool = False, exact_short_lags: bool = True, piece: int = 200, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.with_pulses, self.exact_short_lags, self.piece = with_pulses, exact_short_lags, piece
+        self._widths = (66, 8, 2 * pulses.WIDTH) if with_pulses else (66, 8)
+
+    def call(self, fields: Tensor, lsf: Tensor) -> tuple[Tensor, ...]:
         batch, length = ops.shape(fields)[0], ops.shape(fields)[1]
-        pieces = -(least(_RUN_IN - length, -1) // _PIECE)  # (length - _RUN_IN) / _PIECE rounded up, and at least 1
-        within_piece = ops.arange(least(length, _RUN_IN + _PIECE))
+        # (length - _RUN_IN) / piece, rounded up, and at least 1
+        pieces = -(least(_RUN_IN - length, -1) // self.piece)
+        within_piece = ops.arange(least(length, _RUN_IN + self.piece))
         # `[pieces, frames]`; the last piece repeats the window's last frame until it is full.
-        places = ops.minimum(column(_PIECE * ops.arange(pieces)) + within_piece, length - 1)
+        places = ops.minimum(column(self.piece * ops.arange(pieces)) + within_piece, length - 1)
 
         def cut(x: Tensor) -> Tensor:
             return ops.reshape(gather(x, places, axis=1), [-1, ops.shape(places)[1], x.shape[-1]])
 
         # With the pieces end to end, a frame lies one run-in later for each piece before its own.
-        piece_of_frame = ops.maximum(ops.arange(length) - _RUN_IN, 0) // _PIECE
+        piece_of_frame = ops.maximum(ops.arange(length) - _RUN_IN, 0) // self.piece
         kept = ops.arange(length) + _RUN_IN * piece_of_frame
 
         def join(x: Tensor) -> Tensor:
             return gather(ops.reshape(x, [batch, -1, x.shape[-1]]), kept, axis=1)
 
-        lags, gains = _piece_features(cut(fields), cut(lsf))
-        return join(lags), join(gains)
+        features = _piece_features(cut(fields), cut(lsf), self.exact_short_lags)
+        return tuple(map(join, features[: len(self._widths)]))
 
-    def compute_output_shape(self, fields_shape: tuple, lsf_shape: tuple) -> tuple[tuple, tuple]:
-        return (*fields_shape[:2], 66), (*fields_shape[:2], 8)
+    def compute_output_shape(self, fields_shape: tuple, lsf_shape: tuple) -> tuple[tuple, ...]:
+        return tuple((*fields_shape[:2], width) for width in self._widths)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("with_pulses", "exact_short_lags", "piece")}
+        return super().get_config() | own

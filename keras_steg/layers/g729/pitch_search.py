@@ -6,6 +6,8 @@ poor match, so they resemble the past at the lag that the encoder would have pic
 much better than the coded lag each of nine rivals matches: six neighbouring lags, and the lag's three fractions.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from keras import ops
 
@@ -15,10 +17,11 @@ from keras_steg.layers.g729.excitation import Subframes, one_lag_ago, rebuild
 from keras_steg.layers.g729.weighting import weighting_spectrum
 from keras_steg.layers.tensors import Dft, Spectrum, constant, power, project, squash, times, times_conjugate
 
-_DFT = Dft(64)  # holds a subframe with the interpolation's reach on both sides
+_DFT = Dft(63)  # holds a subframe with the interpolation's reach on both sides, and its 32 bins fill vector registers
 _NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])  # as differences from the coded lag
 _PLUS_1_AND_2 = slice(3, 5)  # of the neighbours
 _IS_FRACTION = np.arange(len(_NEIGHBOURS) + 3) >= len(_NEIGHBOURS)  # of each rival
+_CORRELATED = 13  # distances, from 0, at which the filter's autocorrelation is passed on
 _TINY = 1e-3  # keeps silence away from a division by zero
 
 
@@ -32,13 +35,29 @@ def _rival_readout() -> np.ndarray:
     return np.vstack([neighbours, INTERPOLATION_TAPS]).T
 
 
-def _search(signal: Tensor, weighting: Spectrum, past: Spectrum) -> tuple[Tensor, Tensor]:
-    """Each rival's match with the weighted `signal` as the target, and that target's energy."""
+class Adaptive(NamedTuple):
+    """Signals of the adaptive vector, for the pulses' features. Each is `[batch, subframes, samples]`."""
+
+    vector: Tensor  # times its gain
+    weighted: Tensor
+    backward_filtered: Tensor  # at each position, the product of `weighted` with a weighted pulse there
+    autocorrelation: Tensor  # of the weighting filter's response
+
+
+class _Search(NamedTuple):
+    target: Tensor
+    backward_filtered: Tensor  # the target, backwards through the weighting filter (eq. 52)
+    matches: Tensor  # of each rival
+    energy: Tensor  # of the target
+
+
+def _search(signal: Tensor, weighting: Spectrum, past: Spectrum) -> _Search:
+    """With the weighted `signal` as the target."""
     one_subframe = np.eye(SUBFRAME)  # the encoder cuts its filters' output off there
     target = _DFT.inverse(times(_DFT.forward(signal), weighting), one_subframe)
     backward_filtered = _DFT.inverse(times_conjugate(_DFT.forward(target), weighting), one_subframe)
     matches = _DFT.inverse(times_conjugate(past, _DFT.forward(backward_filtered)), _rival_readout())
-    return matches, ops.sum(ops.square(target), -1, keepdims=True) + _TINY
+    return _Search(target, backward_filtered, matches, ops.sum(ops.square(target), -1, keepdims=True) + _TINY)
 
 
 def _lagged_energies(lagged: Tensor, weighting: Spectrum) -> tuple[Tensor, Tensor]:
@@ -54,33 +73,42 @@ def _lagged_energies(lagged: Tensor, weighting: Spectrum) -> tuple[Tensor, Tenso
     return project(spectrum, summing) + _TINY, project(spectrum, differencing * summing) + _TINY
 
 
-def search_features(subframes: Subframes, lsf: Tensor) -> list[Tensor]:
-    """25 numbers for each subframe, in several tensors. The constants only bring them near the range from -1 to 1."""
-    excitation = rebuild(subframes)
+def search_features(subframes: Subframes, lsf: Tensor, exact_short_lags: bool) -> tuple[list[Tensor], Adaptive]:
+    """25 numbers for each subframe, in several tensors; and signals that come from the same filtering.
+
+    The constants only bring the numbers near the range from -1 to 1.
+    """
+    excitation = rebuild(subframes, exact_short_lags)
     weighting = weighting_spectrum(lsf, _DFT)
     around_lag = one_lag_ago(excitation, subframes.lag)
     past = _DFT.forward(around_lag)
-    matches, energy = _search(excitation, weighting, past)
-    pulse_matches, pulse_energy = _search(subframes.innovation, weighting, past)
+    whole, pulses = (_search(signal, weighting, past) for signal in (excitation, subframes.innovation))
     at_lag = around_lag[..., INTERPOLATION_REACH:-INTERPOLATION_REACH]
     lagged_energy, difference_energies = _lagged_energies(at_lag, weighting)
 
     # Pulses that knew nothing of a rival would give it a lead with this standard deviation: the root of their energy
     # for each sample, times the energy of the difference between the two vectors.
-    over_deviation = ops.rsqrt(difference_energies) * ops.rsqrt(pulse_energy / SUBFRAME)
+    over_deviation = ops.rsqrt(difference_energies) * ops.rsqrt(pulses.energy / SUBFRAME)
     coded_fraction = gather(constant(np.eye(len(_IS_FRACTION))[_IS_FRACTION]), subframes.fraction + 1)
 
-    def compared(matches: Tensor, target_energy: Tensor) -> list[Tensor]:
-        own = ops.sum(matches * coded_fraction, -1, keepdims=True)
-        leads = matches - own * constant(_IS_FRACTION)
-        correlation = own * ops.rsqrt(target_energy) * ops.rsqrt(lagged_energy)
+    def compared(search: _Search) -> list[Tensor]:
+        own = ops.sum(search.matches * coded_fraction, -1, keepdims=True)
+        leads = search.matches - own * constant(_IS_FRACTION)
+        correlation = own * ops.rsqrt(search.energy) * ops.rsqrt(lagged_energy)
         return [squash(leads * over_deviation), 2 * squash(correlation)]
 
-    return [
-        *compared(matches, energy),
-        *compared(pulse_matches, pulse_energy),
+    features = [
+        *compared(whole),
+        *compared(pulses),
         ops.log(difference_energies[..., _PLUS_1_AND_2] / lagged_energy),  # how sharply the match can depend on the lag
-        ops.log(pulse_energy / energy) / 2 + 0.5,
-        squash(ops.log(lagged_energy / energy)),
-        ops.log(energy) / 4 - 3,
+        ops.log(pulses.energy / whole.energy) / 2 + 0.5,
+        squash(ops.log(lagged_energy / whole.energy)),
+        ops.log(whole.energy) / 4 - 3,
     ]
+    # Filtering is linear, so the adaptive vector's signals are the whole excitation's less the pulses'.
+    return features, Adaptive(
+        vector=excitation - subframes.innovation,
+        weighted=whole.target - pulses.target,
+        backward_filtered=whole.backward_filtered - pulses.backward_filtered,
+        autocorrelation=project(power(weighting), _DFT.inverse_matrix[:, :_CORRELATED].real),
+    )

@@ -25,6 +25,7 @@ _MOST_ALLOWANCE_MARGIN = 0.05  # the allowance is doubled, but by no more: for a
 _COMMON_IN_SPEECH, _COMMON_IN_BACKGROUND = 2, 0.75
 # A large allowance hides any rate in noise, where evidence is weak. Giving up the lowest rates instead costs less.
 _LARGE_ALLOWANCE, _SPARED_RATE = 0.25, 0.05
+_USELESS_RATE = 0.5  # if a clean talker can seem to have it, a family is given up, so that it blunts no other
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 _BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
 _FEWEST_WITHOUT_SPEECH = 20  # pieces, to say anything about music and tones
@@ -49,7 +50,7 @@ def _safe_quantile(scores: Sequence[float] | np.ndarray, talkers: Sequence[str],
     return float(np.quantile(quantiles, _CONFIDENCE))
 
 
-def _scores(parts: Sequence[Part], clean_rates: Mapping[str, float], allowance: float) -> list[float]:
+def _scores(parts: Sequence[Part], clean_rates: Mapping[str, float], allowance: float | list[float]) -> list[float]:
     return [
         max(map(statistics.score, part.less(allowance).swapaxes(0, 1), clean_rates.values()))  # family by family
         for part in parts
@@ -80,22 +81,28 @@ def _speech_limits(pieces: Sequence[Piece], families: Sequence[str], rate: float
     parts, talkers = [piece.speech for piece in pieces], [piece.talker for piece in pieces]
     clean_rates, lowest = _talkers_rates(pieces, families), _CHANCE_SCORE if enough else -np.log(rate)
 
+    if min(clean_rates.values()) < _USELESS_RATE:
+        clean_rates = {name: 1.0 if own >= _USELESS_RATE else own for name, own in clean_rates.items()}
+
     def limit(scores: Sequence[float] | np.ndarray, passing: float) -> float:
         return max(lowest, _safe_quantile(scores, talkers, passing) if enough else max(scores, default=0))
 
-    def hides_the_bias(allowance: float) -> bool:
-        by_family = [_whole_scores(parts, clean_rates[name], n, allowance) for n, name in enumerate(families)]
-        return limit(np.max(by_family, 0), _COMMON_IN_SPEECH * rate) <= lowest
+    def least_allowance(column: int, clean_rate: float) -> float:
+        def hides_the_bias(allowance: float) -> bool:
+            return limit(_whole_scores(parts, clean_rate, column, allowance), _COMMON_IN_SPEECH * rate) <= lowest
 
-    def least_allowance() -> float:
         return next(filter(hides_the_bias, _ALLOWANCES), _ALLOWANCES[-1]) if parts else 0.0
 
-    if (allowance := least_allowance()) > _LARGE_ALLOWANCE:
-        clean_rates = {name: max(clean_rate, _SPARED_RATE) for name, clean_rate in clean_rates.items()}
-        allowance = least_allowance()
-    allowance = round(allowance + min(allowance, _MOST_ALLOWANCE_MARGIN), 3)
-    threshold = round(limit(_scores(parts, clean_rates, allowance), rate) + 0.01, 2)
-    return Thresholds(float(threshold), rate, clean_rates, allowance=allowance)
+    allowances = []
+    for column, family in enumerate(families):
+        if (least := least_allowance(column, clean_rates[family])) > _LARGE_ALLOWANCE:
+            clean_rates[family] = max(clean_rates[family], _SPARED_RATE)
+            least = least_allowance(column, clean_rates[family])
+        allowances.append(round(least + min(least, _MOST_ALLOWANCE_MARGIN), 3))
+    threshold = round(limit(_scores(parts, clean_rates, allowances), rate) + 0.01, 2)
+    common = min(allowances)
+    margins = {name: round(own - common, 3) for name, own in zip(families, allowances, strict=True) if own > common}
+    return Thresholds(float(threshold), rate, clean_rates, allowance=common, speech_margins=margins)
 
 
 def _with_background(thresholds: Thresholds, pieces: Sequence[Piece], rate: float) -> Thresholds:

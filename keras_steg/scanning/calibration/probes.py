@@ -95,6 +95,8 @@ def background_margins(scorer: Scorer, streams: Sequence[CleanStream], threshold
     """
     found = {}
     for column, family in _embeddable(scorer) if scorer.codec.step_shape and thresholds.background else ():
+        if not thresholds.sees(family):
+            continue
         clean_rate, scheme = thresholds.background_rates[family], Scheme(family, codec=scorer.codec.name)
         scores_of_a_frame = [
             statistics.contrast(part.less(thresholds.background_allowance)[:, column].sum(0), clean_rate)[-1]

@@ -84,7 +84,7 @@ def test_tones_and_an_idle_line_inside_speech_are_no_finding(speech, codec):
 def test_a_preset_without_thresholds_for_it_only_doubts(speech, tmp_path):
     folder = shutil.copytree(SHIPPED / "g729", tmp_path / "old")
     config = read_config(folder)
-    write_config(folder, replace(config, thresholds=Thresholds(3.01, 0.005, {"qim": 0.02, "pitch": 0.02})))
+    write_config(folder, replace(config, thresholds=Thresholds(3.01, 0.005, dict.fromkeys(config.families, 0.02))))
     cover, stego = calls(speech, SOUNDS["music"], "g729", "qim")
     assert [judged(call, preset=folder)["verdict"] for call in (cover, stego)] == ["clean", "inconclusive"]
 
@@ -106,3 +106,21 @@ def test_noise_that_drowns_the_lowest_bit_is_not_analysed(speech, level):
 def test_a_slow_drift_between_two_levels_is_analysed(speech):
     drift = 4 + 3 * sine(np.arange(40_000) * 50 / 8000)
     assert judged(coded(np.concatenate([speech[:40_000], drift]), "pcmu"), "pcmu")["verdict"] == "clean"
+
+
+@pytest.mark.parametrize(("method", "family"), [("pulse", "pulse"), ("pulse-search", "pulse"), ("gain", "gain")])
+def test_pulses_and_gains_are_found_in_speech_and_in_silence(speech, method, family):
+    in_speech = embed(speech[:160_000], Scheme(method, 0.6)).payload
+    _, in_silence = calls(speech, SOUNDS["silence"], "g729", method)
+    for call, rate in ((in_speech, 0.6), (in_silence, 1)):
+        record = judged(call)
+        assert (record["verdict"], record["method"]) == ("stego", family)
+        assert record["rate"] == pytest.approx(rate, abs=0.15)
+
+
+def test_a_clean_verdict_names_the_family_that_its_preset_cannot_see(speech):
+    cover = coded(speech, "g729")
+    default, fast = judged(cover), judged(cover, preset="g729-fast")
+    assert (default["verdict"], fast["verdict"]) == ("clean", "clean")
+    assert "no pulse at" in default["reason"] and "can't rule out" not in default["reason"]
+    assert "no pulse" not in fast["reason"] and "can't rule out pulse" in fast["reason"]
