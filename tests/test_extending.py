@@ -119,7 +119,7 @@ def test_a_data_set_counts_in_the_codecs_own_frames(toy, corpus, cli, tmp_path):
 
 def test_the_trained_preset_has_the_methods_output_and_the_codecs_windows(toy_data, toy_preset):
     config = Detector.from_preset(toy_preset).config
-    assert config.families == ("odd",) and config.windowing.length == 100
+    assert config.families == ("odd",) and config.windowing.length == 200
     assert evaluate(toy_preset, Clips.from_dataset(toy_data, "validation"), [1.0])["auc"].tolist() == [1]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from build_captures import START, ethernet, on_ethernet, packetise, pcap, udp
 from build_tunnels import LAYERS, fragments, tcp
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from summaries import read
 
@@ -200,6 +200,7 @@ def test_headers_as_they_are_really_written(sent, retype):
     assert (summary.stream.call, summary.stream.codec) == (Call("c1", *NAMES, "callee"), "g729")
 
 
+@example(cuts={1, 2, 218}, port=5060, seed=0)
 @given(cuts=st.sets(st.integers(1, 700), max_size=6), port=st.sampled_from([5060, 5080]), seed=st.integers(0, 9))
 def test_messages_over_tcp_however_they_are_cut(sent, cuts, port, seed):
     data = message("ACK", "other", EVE) + b"\r\n\r\n" + message("INVITE", media=ANN) + message("INVITE", "last", EVE)

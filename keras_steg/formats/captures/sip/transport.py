@@ -34,6 +34,11 @@ def tcp_sequence(datagrams: Datagrams, row: int) -> int:
     return int.from_bytes(datagrams.data[header + 4 : header + 8])
 
 
+def _opens_message(data: bytes) -> bool:
+    """A segment that begins inside a method's name has a start line too, with a method that doesn't exist."""
+    return int.from_bytes(data[:4]) in _OPENINGS and START_LINE.match(data) is not None
+
+
 def _opens_websocket_message(data: bytes) -> bool:
     frame = websocket.frame_at_start(data)
     return frame is not None and START_LINE.match(frame.payload(data)) is not None
@@ -56,7 +61,7 @@ class _Connection:
         while self._early:
             sequence = min(self._early, key=self._ahead)
             opens_frame = _opens_websocket_message(self._early[sequence])
-            ahead, opens_message = self._ahead(sequence), opens_frame or START_LINE.match(self._early[sequence])
+            ahead, opens_message = self._ahead(sequence), opens_frame or _opens_message(self._early[sequence])
             if ahead > 0 and not opens_message and len(self._early) < _MOST_EARLY_SEGMENTS:
                 return  # the missing segment may still come
             data = self._early.pop(sequence)
