@@ -74,7 +74,7 @@ class Detector:
             float32 arrays by name. Log-odds are natural logarithms, and above 0 where hiding is the likelier.
 
             stego `[batch]`: Log-odds that the window hides data.
-            qim, pitch, lsb and so on `[batch]`: Log-odds for each family of methods that the model knows.
+            qim, pitch, pulse, gain or lsb `[batch]`: Log-odds for each family of methods that the model knows.
             rate `[batch]`: The estimated share of frames or samples that carry bits, from 0 to 1.
             timeline `[batch, frames, families, rates]`: With `details`, how much likelier each frame is with each
                 family at each of `keras_steg.presets.rates.RATES` than without, as a natural logarithm.
