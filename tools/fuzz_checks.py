@@ -1,7 +1,6 @@
 """Feed hostile content to the checks on bytes and headers. An exception, a finding out of bounds, or a slow run is a
 fault; its input is saved."""
 
-import argparse
 import bz2
 import gzip
 import lzma
@@ -15,6 +14,7 @@ import build_captures as build
 import hiding
 import numpy as np
 from content_scan import Sample, check
+from fuzz_options import seeds_and_folder
 from look_alikes import INNOCENT
 
 from keras_steg.checks.content.file_formats import FILE_FORMATS
@@ -133,19 +133,15 @@ def cases(seeds: range) -> Iterator[tuple[int, Sample, hiding.Random]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="of the first case")
-    parser.add_argument("--out", type=Path, default=Path("runs/fuzz"), help="the folder for inputs that show a fault")
-    args = parser.parse_args()
+    seeds, out = seeds_and_folder(__doc__)
     faults = 0
-    for seed, sample, random in cases(range(args.seed, args.seed + args.cases)):
+    for seed, sample, random in cases(seeds):
         if problem := fault(sample, random):
             faults += 1
-            args.out.mkdir(parents=True, exist_ok=True)
-            (args.out / f"checks-{seed}{sample.suffix}").write_bytes(sample.content)
+            out.mkdir(parents=True, exist_ok=True)
+            (out / f"checks-{seed}{sample.suffix}").write_bytes(sample.content)
             print(f"case {seed}: {problem}", flush=True)
-    print(f"{faults} faults in {args.cases} cases")
+    print(f"{faults} faults in {len(seeds)} cases")
     return int(faults > 0)
 
 

@@ -3,7 +3,6 @@
 An exception, a numerical warning, a record that doesn't add up, or a slow run is a fault; its input is saved.
 """
 
-import argparse
 import io
 import json
 import time
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 from build_captures import on_ethernet, packetise, pcap
+from fuzz_options import seeds_and_folder
 
 import keras_steg
 from keras_steg.codecs import PCMA, PCMU
@@ -113,15 +113,11 @@ def faults(seeds: range, out: Path) -> dict[int, str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="of the first case")
-    parser.add_argument("--out", type=Path, default=Path("runs/fuzz"), help="the folder for inputs that show a fault")
-    args = parser.parse_args()
-    found = faults(range(args.seed, args.seed + args.cases), args.out)
+    seeds, out = seeds_and_folder(__doc__)
+    found = faults(seeds, out)
     for seed, problem in found.items():
         print(f"case {seed}: {problem}")
-    print(f"{len(found)} faults in {args.cases} cases")
+    print(f"{len(found)} faults in {len(seeds)} cases")
     return int(bool(found))
 
 
