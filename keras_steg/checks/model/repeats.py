@@ -26,12 +26,14 @@ class Repeats:
         if window.received < self._shortest:
             return np.zeros(len(starts), bool)
         firsts = np.minimum(starts - window.start, window.received - self._shortest)
-        repeated = np.array([self._came_before(window.payload[: first + self._shortest]) for first in firsts], bool)
+        data, step_bytes = window.payload.tobytes(), window.payload[0].nbytes
+        repeated = np.array([self._came_before(data, int(first), step_bytes) for first in firsts], bool)
         if not repeated.all():
-            self._kept.append(window.payload.tobytes())
+            self._kept.append(data)
         return repeated
 
-    def _came_before(self, audio: np.ndarray) -> bool:
-        """Whether its last half second did: in the same audio, or in a window that was kept."""
-        block = audio[-self._shortest :].tobytes()
-        return any(block in earlier for earlier in (audio[:-1].tobytes(), *self._kept))
+    def _came_before(self, data: bytes, first: int, step_bytes: int) -> bool:
+        """Whether the half second from that step did: earlier in the same window, or in one that was kept."""
+        end = (first + self._shortest) * step_bytes
+        block = data[first * step_bytes : end]
+        return data.find(block, 0, end - step_bytes) >= 0 or any(block in earlier for earlier in self._kept)
