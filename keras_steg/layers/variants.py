@@ -27,10 +27,14 @@ class Variants:
         """A matrix of zeros and ones that adds up the numbers of each family's variants, as `x` has them."""
         return np.kron(self._belongs, np.eye(x.shape[-1] // len(self._belongs)))
 
+    def _priors_of(self, members: np.ndarray) -> np.ndarray:
+        """One for each row of `_members`."""
+        return self._priors.repeat(len(members) // self.count)
+
     def join(self, log_ratios: Tensor) -> Tensor:
         """A family's likelihood ratio is the mean of its variants', weighted by their priors."""
         members = self._members(log_ratios)
-        priors = self._priors.repeat(len(members) // self.count)[:, None]
+        priors = self._priors_of(members)[:, None]
         log_chances = np.where(members, np.log(priors / (priors * members).sum(0)), _NEVER)
         return log_sum_exp(column(log_ratios) + constant(log_chances), -2)
 
@@ -42,7 +46,7 @@ class Variants:
         for having picked the variant after seeing the data. The frames share that cost.
         """
         members, joined = self._members(sums), self.join(sums)
-        belief = ops.exp(sums - project(joined, members.T)) * constant(self._priors.repeat(len(members) // self.count))
+        belief = ops.exp(sums - project(joined, members.T)) * constant(self._priors_of(members))
         belief /= project(belief, members @ members.T)  # so that it adds up to 1 in each family
         mixed = project(timelines * ops.expand_dims(belief, 1), members)
         cost = project(belief * sums, members) - joined
