@@ -13,9 +13,10 @@ equipment=${interrupted[1]},lossy,clipping,coarse,robbed,concealment,reordering,
 for_lsb=(--music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}"
   --hold-out june,reno_project-system,harper_spk19,harper_spk24,harper_spk48
   "$data"/speech/{train,unscripted} runs/corpus/prompts)
+for_g711=(--conditions "$equipment,suppression,bridge,crackle" "${for_lsb[@]}")
 for_tables=(--every-rate --validation-share 1 --seed 2)
 
-[ $# -gt 0 ] || set -- g729 g729-start released pcmu pcma pcma-teacher pcm16 \
+[ $# -gt 0 ] || set -- g729 g729-start released pcmu pcmu-matching pcma pcm16 \
   zoo-g729 zoo-pcmu paper-cmferm paper-bilstm-cnn test-g729 test-pcmu test-pcma test-pcm16
 for name in "$@"; do
   out=runs/data/$name
@@ -34,17 +35,20 @@ for name in "$@"; do
       keras-steg dataset "${for_g729[@]}" "$out" \
         --methods qim,qim-search,pitch,pitch,pitch-parity,qim+pitch --copies 6 "${uninterrupted[@]}" "${hard[@]}" ;;
     pcmu)
-      keras-steg dataset "${for_lsb[@]}" "$out" --codec pcmu --covers 3 --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits \
-        --rates 0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment,suppression,bridge" ;;
-    pcma) # smaller, because its preset goes on from that for pcmu
-      keras-steg dataset "${for_lsb[@]}" "$out" --codec pcma --covers 2 --methods lsb,lsb-swap \
-        --rates 0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment,suppression,bridge" ;;
-    pcma-teacher | pcm16)
-      keras-steg dataset "${for_lsb[@]}" "$out" --codec "${name%-teacher}" \
+      keras-steg dataset "${for_g711[@]}" "$out" --codec pcmu --covers 4 \
+        --methods lsb,lsb,lsb-swap,lsb-swap,lsb-matching --rates 0.1,0.15,0.2,0.3,0.5,0.7,1 ;;
+    pcmu-matching) # mostly at the lowest rates that can be seen, which teach most
+      keras-steg dataset "${for_g711[@]}" "$out" --codec pcmu --covers 6 --seed 2 \
+        --methods lsb-swap,lsb-swap,lsb-swap,lsb-swap,lsb-matching,lsb-4-bits --rates 0.07,0.08,0.1,0.1,0.1,0.12,0.15,0.2,0.4,1 ;;
+    pcma)
+      keras-steg dataset "${for_g711[@]}" "$out" --codec pcma --covers 4 \
+        --methods lsb,lsb-swap,lsb-swap,lsb-matching,lsb-4-bits --rates 0.1,0.1,0.1,0.15,0.2,0.3,0.5,0.9 ;;
+    pcm16)
+      keras-steg dataset "${for_lsb[@]}" "$out" --codec pcm16 \
         --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits --rates 0.05,0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment" ;;
     released) # not data, but the weights that several presets start from
       mkdir -p "$out"
-      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped g729 g729-fast pcma pcm16 | tar -x -C "$out" ;;
+      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped g729 g729-fast pcm16 | tar -x -C "$out" ;;
     zoo-pcmu)
       keras-steg dataset "$data"/speech/train runs/corpus/prompts "$out" --codec pcmu \
         --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${uninterrupted[@]}" "${hard[@]}" ;;

@@ -83,6 +83,10 @@ def varied_encoder(speech: np.ndarray, *steering: object) -> np.ndarray:
     return encoder.encode(speech, encoder.Tuning(0.6, exact_pitch_search=True), steering)
 
 
+def stray_encoder(speech: np.ndarray, *steering: object) -> np.ndarray:
+    return encoder.encode(speech, encoder.stray_tuning(RANDOM), steering)
+
+
 @dataclass(frozen=True)
 class Channel:
     """What happens to the speech before the encoder, and to the payload after any embedding."""
@@ -138,7 +142,7 @@ PLANS = {
         0.2,
         0.05,
         ("pulse", "pulse-search", "gain"),
-        (Channel("swapped", after=swap_packets),),
+        (Channel("swapped", after=swap_packets), Channel("stray", encoder=stray_encoder)),
     ),
     "pcmu": _for_law(Channel("through A-law", through("pcma")), Channel("robbed bits", after=rob_bits), BRIDGE),
     "pcma": _for_law(Channel("through mu-law", through("pcmu")), BRIDGE),

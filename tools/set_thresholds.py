@@ -15,12 +15,13 @@ from keras_steg.data.recipe import Recipe
 from keras_steg.embed import methods_of
 from keras_steg.presets.card import results_in_card, write_card
 from keras_steg.presets.config import SHIPPED, PresetConfig, write_config
-from keras_steg.presets.detector import Detector
+from keras_steg.presets.detector import MATCHING, Detector
 from keras_steg.scanning.calibration import CleanStream, calibrate
 
 _PROMPTS_AND_MUSIC = Path("runs/corpus")
 _REAL_CALLS = "harper_"  # how their talkers' names begin
 _DEGRADED_COPIES = 10  # of each validation talker's speech; of other sounds there is one
+_DRAWS_FOR_BRIDGES = 16  # clean speech through a bridge looks most like matching, and a site may have no other calls
 _SYNTHETIC_SECONDS = 1800
 _SEED = 7  # not that of any training set
 
@@ -59,6 +60,10 @@ def clean_streams(data: Path, config: PresetConfig) -> list[CleanStream]:
         for copy, recipe in enumerate(recipes):
             covers = (clip for clip in make_clips(source, recipe, copy, sounds) if not clip.row["label"])
             streams += [CleanStream(source.talker, [clip.payload]) for clip in covers]
+        if read_speech and MATCHING in config.outputs:
+            clips = make_clips(source, replace(plain, conditions=("bridge",), covers=_DRAWS_FOR_BRIDGES), len(recipes))
+            bridged = (clip for clip in clips if not clip.row["label"] and clip.row["conditions"] == "bridge")
+            streams += [CleanStream(source.talker, [clip.payload]) for clip in bridged]
     return streams
 
 

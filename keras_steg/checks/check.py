@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from keras_steg.formats.events import Arrived, Audio, Note, Stored, Stream
 
@@ -88,7 +88,7 @@ class Check:
     """
 
     # For the reason of a verdict without findings: "no sign of <this>". None leaves the check out there.
-    looks_for: ClassVar[str | None] = None
+    looks_for: str | None = None
 
     def __init__(self, stream: Stream, context: Context) -> None:
         self.stream = stream  # the scanner keeps this up to date

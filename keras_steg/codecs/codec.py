@@ -149,6 +149,10 @@ class Codec:
         """
         return arrays.zeros_like(frames[..., 0], bool)
 
+    def steady(self, windows: np.ndarray) -> np.ndarray:
+        """bool `[windows, frames]`: which coded frames repeat the spectrum of a recent one, as those of a tone do."""
+        return np.zeros(windows.shape[:2], bool)
+
     def roughness(self, runs: np.ndarray) -> np.ndarray:
         """`[runs]`: how unlikely it is that the coded frames of each run, `[runs, frames, bytes]`, were sent in that
         order. It is a negative log-likelihood, up to a constant. A codec that can't tell gives zeros.

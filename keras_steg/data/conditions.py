@@ -22,8 +22,8 @@ CHANCES = {
     "dither": 0.25, "g711": 0.2, "tandem": 0.04, "loss": 0.04, "interruptions": 0.35,
     # A new condition goes last, so that a recipe without it keeps its random draws.
     "lossy": 0.1, "clipping": 0.04, "coarse": 0.04, "robbed": 0.04, "concealment": 0.06, "reordering": 0.06,
-    "gate": 0.15, "chiptune": 0.06, "suppression": 0.08, "bridge": 0.15,
-    "ambience": 0.12, "renumbering": 0.03, "amr": 0.04,
+    "gate": 0.15, "chiptune": 0.06, "suppression": 0.08, "bridge": 0.3,
+    "ambience": 0.12, "renumbering": 0.03, "crackle": 0.03, "amr": 0.04,
 }  # fmt: skip
 
 
@@ -98,6 +98,7 @@ _KEEPING_TIME = {
     "lossy": equipment.code_lossily, "clipping": equipment.clip, "coarse": equipment.drop_low_bits,
     "robbed": equipment.rob_bits, "concealment": equipment.conceal_packets, "reordering": equipment.swap_packets,
     "suppression": equipment.suppress_noise, "bridge": equipment.bridge, "amr": equipment.code_as_amr,
+    "crackle": equipment.crackle,
 }  # fmt: skip
 
 

@@ -14,16 +14,20 @@ from keras_steg.errors import InputError
 from keras_steg.formats.speech import to_int16
 
 _PACKET = 2 * FRAME
-_LOSSY_FORMATS = (("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III"), ("WAV", "GSM610"), ("AU", "G721_32"))
+_ADPCM = ("AU", "G721_32")
+_LOSSY_FORMATS = (("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III"), ("WAV", "GSM610"), _ADPCM)
 
 
-def code_lossily(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Through Opus, MP3, GSM or ADPCM, and back."""
-    container, subtype = _LOSSY_FORMATS[random.integers(len(_LOSSY_FORMATS))]
+def _through(audio: np.ndarray, container: str, subtype: str) -> np.ndarray:
     coded = io.BytesIO()
     soundfile.write(coded, to_int16(audio), SAMPLE_RATE, subtype, format=container)
     coded.seek(0)
     return 32768 * np.resize(soundfile.read(coded, len(audio))[0], len(audio))
+
+
+def code_lossily(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Through Opus, MP3, GSM or ADPCM, and back."""
+    return _through(audio, *_LOSSY_FORMATS[random.integers(len(_LOSSY_FORMATS))])
 
 
 def code_as_amr(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -102,22 +106,43 @@ def suppress_noise(audio: np.ndarray, random: np.random.Generator) -> np.ndarray
     return transform.istft(spectra * np.maximum(1 - noise / powers, lowest_gain), k1=len(audio))
 
 
-def bridge(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A gateway or conference bridge decodes G.711, and filters it, steers its level, mixes it or delays it.
+def crackle(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Faint clicks of one sample each, as from a bad contact or from bit errors."""
+    clicks = random.random(len(audio)) < 10 ** random.uniform(-4, -2)
+    return audio + clicks * random.laplace(0, 10 ** random.uniform(1, 2.7), len(audio))
 
-    The first rounding stays in the sound, and unlike after a plain gain, it leaves no gaps between the values in use.
-    """
-    law = (PCMU, PCMA)[random.integers(2)]
-    audio = law.decode(law.encode(to_int16(audio))).astype(float)
-    match random.integers(4):
+
+def _processed(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """By one of the things that a gateway does between decoding and coding again."""
+    match random.integers(9):
         case 0:  # a filter against an offset and hum
-            audio = dsp.lfilter([1, -1], [1, -random.uniform(0.85, 0.999)], audio)
+            return dsp.lfilter([1, -1], [1, -random.uniform(0.85, 0.999)], audio)
         case 1:  # automatic gain control
             gains = np.exp(random.normal(0, 0.02, len(audio) // FRAME).cumsum().clip(-0.7, 0.7))
-            audio *= np.interp(np.arange(len(audio)) / FRAME, np.arange(len(gains)), gains)
+            return audio * np.interp(np.arange(len(audio)) / FRAME, np.arange(len(gains)), gains)
         case 2:  # another party's quiet line, or an echo
-            audio += np.roll(audio, random.integers(80, 2400)) * 10 ** (-random.uniform(20, 45) / 20)
-        case _:  # a clock that ticks between the first one's samples
+            return audio + np.roll(audio, random.integers(80, 2400)) * 10 ** (-random.uniform(20, 45) / 20)
+        case 3:  # a clock that ticks between the first one's samples
             delay = random.uniform(0.02, 0.5)
-            audio = np.convolve(audio, np.sinc(np.arange(-16, 17) - delay) * np.hanning(33), "same")
-    return audio * random.choice([1, random.uniform(0.4, 2)])
+            return np.convolve(audio, np.sinc(np.arange(-16, 17) - delay) * np.hanning(33), "same")
+        case 4:  # a mixer that works at a higher sample rate
+            return dsp.resample_poly(dsp.resample_poly(audio, 2, 1), 1, 2, window=("kaiser", random.uniform(3, 10)))
+        case 5:  # a limiter
+            ceiling = (abs(audio).max() + 1) * random.uniform(0.3, 2)
+            return ceiling * np.tanh(audio / ceiling)
+        case 6:  # a trunk with ADPCM
+            return _through(audio, *_ADPCM)
+        case 7:
+            return suppress_noise(audio, random)
+        case _:  # a pad or an amplifier
+            return audio * 10 ** (random.uniform(-6, 6) / 20)
+
+
+def bridge(audio: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A gateway or conference bridge decodes G.711, which may have come over a T1 line, and works on the sound.
+
+    The first rounding stays in the sound. Unless only the level changes, it leaves no gaps between the values in use.
+    """
+    law = (PCMU, PCMA)[random.integers(2)]
+    audio = rob_bits(audio, random) if random.random() < 0.12 else law.decode(law.encode(to_int16(audio))).astype(float)
+    return _processed(audio, random) * random.choice([1, random.uniform(0.4, 2)])

@@ -11,7 +11,7 @@ ENCODERS = tuple(ENCODER_WEIGHTS)  # a codec with only one ignores them
 CONDITIONS = (
     "speed", "room", "filter", "noise", "level", "dither", "g711", "tandem", "loss", "interruptions",
     "lossy", "clipping", "coarse", "robbed", "concealment", "reordering", "gate", "chiptune", "suppression", "bridge",
-    "ambience", "renumbering",
+    "ambience", "renumbering", "crackle",
 )  # fmt: skip
 EXTRA_CONDITIONS = ("amr",)  # not among `all`, as it needs the program SoX
 

@@ -9,6 +9,7 @@ from keras_steg.data.labels import Families, families_of, in_family, in_variants
 from keras_steg.data.shards import CARRIER, NOT_SPEECH, SPEECH
 from keras_steg.embed import methods_of
 from keras_steg.errors import InputError
+from keras_steg.presets.detector import MATCHING, MATCHING_RATE
 
 AUXILIARY = "_aux"  # ends the name of an output that only helps training; `qim_aux` learns the labels of `qim`
 EVIDENCE = ("variant_evidence", "evidence")  # outputs and labels for each step, the finer first
@@ -81,8 +82,10 @@ class WindowParser:
 
     def _target(self, name: str, labels: np.ndarray, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         codec, marks = self.clips.codec, self.clips.marks
-        if name == "stego":
+        if name in ("stego", MATCHING):
             return labels
+        if name == MATCHING_RATE:
+            return self._rates[rows]
         if name in self._labels:
             return self._labels[name][rows]
         if marks is None or name not in (*EVIDENCE, "speech", SURPRISE):

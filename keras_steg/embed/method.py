@@ -29,6 +29,8 @@ class Method:
         fields: Those of a frame that hold the bits. Methods whose fields differ can be joined, as in `qim+pitch`.
         by_default: Whether a data set has it when no methods are named. Methods that join the package say False,
             so that existing recipes keep their bytes.
+        mimicked_by_tones: Whether an encoder's own choices in a steady sound can look like it. A preset then gives
+            no finding for its family in such a sound, but a doubt.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Method:
     fixed_bits: bool = True
     fields: tuple[str, ...] = ()
     by_default: bool = True
+    mimicked_by_tones: bool = False
 
     @property
     def steers(self) -> bool:

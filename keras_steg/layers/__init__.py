@@ -7,6 +7,8 @@ from keras_steg.layers.g729.lsf import DecodeLsf, LsfFeatures
 from keras_steg.layers.g729.pitch import PitchFeatures
 from keras_steg.layers.pooling import EvidencePooling
 from keras_steg.layers.samples.changes import ChangeFeatures
+from keras_steg.layers.samples.mirror import MirrorCorrection
+from keras_steg.layers.samples.noise_shape import NoiseShape
 from keras_steg.layers.samples.residuals import ResidualFeatures
 from keras_steg.layers.samples.spectrogram import LogSpectrogram, SpectrogramMasking
 from keras_steg.layers.temporal import MovingMean, Neighbours
@@ -21,8 +23,10 @@ __all__ = [
     "LogSpectrogram",
     "LsfChange",
     "LsfFeatures",
+    "MirrorCorrection",
     "MovingMean",
     "Neighbours",
+    "NoiseShape",
     "PitchCodes",
     "PitchFeatures",
     "PitchLags",

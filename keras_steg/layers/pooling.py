@@ -17,6 +17,11 @@ from keras_steg.presets.rates import RATES
 EVIDENCE_LIMIT = 7.0
 
 
+def bounded(evidence: Tensor) -> Tensor:
+    """So that no single step can decide a window."""
+    return EVIDENCE_LIMIT * ops.tanh(evidence / EVIDENCE_LIMIT)
+
+
 @serializable
 class EvidencePooling(keras.layers.Layer):
     """Treats `[batch, steps, variants]` as log-likelihood ratios that a step carries bits, and tries every rate.
@@ -55,7 +60,7 @@ class EvidencePooling(keras.layers.Layer):
 
     def call(self, evidence: Tensor, counted: Tensor | None = None, training: bool = False) -> dict[str, Tensor]:
         """`counted`, `[batch, frames, 1]`, is 0 where a frame only pads the window."""
-        evidence = EVIDENCE_LIMIT * ops.tanh(evidence / EVIDENCE_LIMIT)
+        evidence = bounded(evidence)
         batch, count = ops.shape(evidence)[0], self._variants.count
         timeline = frame_log_ratios(ops.exp(evidence), self.steps_per_frame)
         counted = ops.ones_like(timeline[..., :1]) if counted is None else counted

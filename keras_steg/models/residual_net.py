@@ -1,15 +1,53 @@
 """The LSB detector: evidence from each sample's two-sided prediction residual."""
 
 import keras
-from keras import layers, ops
+from keras import KerasTensor, layers, ops
 
 from keras_steg.codecs import CODECS
 from keras_steg.data.labels import Families, variant_columns
-from keras_steg.layers import ChangeFeatures, EvidencePooling, ResidualFeatures
+from keras_steg.data.windows import AUXILIARY
+from keras_steg.layers import ChangeFeatures, EvidencePooling, MirrorCorrection, NoiseShape, ResidualFeatures
 from keras_steg.models.blocks import payload_input, residual_stack
 from keras_steg.models.registry import register
+from keras_steg.presets.detector import MATCHING, MATCHING_RATE
 
 LSB_FAMILIES: Families = {"lsb": ["lsb"]}
+_Outputs = dict[str, KerasTensor]
+
+
+def _sample_net(features: KerasTensor, widths: tuple[int, int], outputs: int) -> KerasTensor:
+    hidden = layers.Dense(widths[0], "relu", name="lsb_in")(features)
+    hidden = layers.Dense(widths[1], "relu", name="lsb_hidden")(hidden)
+    return layers.Dense(outputs, kernel_initializer="zeros", name="lsb_out")(hidden)
+
+
+def _matching(changes: _Outputs, nearer: KerasTensor, farther: KerasTensor) -> _Outputs:
+    """The network gives the log-odds for each second, so that those of short windows stay small."""
+    tables, seconds = NoiseShape(name="noise_shape")(changes, nearer, farther)
+    hidden = layers.BatchNormalization(epsilon=1e-6, name="matching_scale")(tables)
+    for number, width in enumerate((96, 48), 1):
+        hidden = layers.Dropout(0.2)(layers.Dense(width, "relu", name=f"matching_hidden{number}")(hidden))
+    out = layers.Dense(2, kernel_initializer="zeros", name="matching_out")(hidden)
+    return {MATCHING: out[:, 0] * seconds[:, 0], MATCHING_RATE: ops.sigmoid(out[:, 1])}
+
+
+def _from_changes(
+    changes: _Outputs, pooling: EvidencePooling, width: int, replacing: str | None, finds_matching: bool
+) -> _Outputs:
+    """The network judges both neighbours of a sample without knowing which is its twin, so it favours neither."""
+    families = [family for family, _ in variant_columns(pooling.families)]  # of each column
+    both = _sample_net(changes["features"], (width, width // 2), 2 * len(families))
+    nearer, farther = ops.split(ops.swapaxes(both, 1, 2), 2, 1)  # LiteRT splits the last axis number by number
+    counted = ops.expand_dims(changes["usable"] * changes["keeps_twin"], 1)
+    lead = ops.expand_dims(changes["twin_is_nearer"], 1) * (nearer - farther)
+    outputs = pooling(ops.swapaxes((farther + lead) * counted, 1, 2))
+    if replacing in families:
+        column, mirror = families.index(replacing), (nearer - lead) * counted
+        correction = MirrorCorrection(list(pooling.families).index(replacing), name="mirror")
+        outputs["timeline"], outputs[replacing + AUXILIARY] = correction(outputs["timeline"], mirror[:, column])
+        if finds_matching:
+            outputs |= _matching(changes, nearer[:, column], farther[:, column])
+    return outputs
 
 
 @register("residual_net")
@@ -18,6 +56,8 @@ def build_residual_net(
     width: int = 32,
     finds_speech: bool = True,
     quick: bool = True,
+    replacing: str | None = "lsb",
+    finds_matching: bool = True,
     two_sided: bool = True,
     masks_robbed_bits: bool = True,
     families: Families = LSB_FAMILIES,
@@ -29,20 +69,20 @@ def build_residual_net(
         width: Of the first of the two hidden layers that each sample passes through. LiteRT is quickest at 16 and 32.
         finds_speech: Adds the output `speech`.
         quick: Reads `ChangeFeatures` in place of `ResidualFeatures`, and halves the second hidden layer.
-        two_sided, masks_robbed_bits: As for `ResidualFeatures`.
+        replacing: With `quick`, the family that replaces the lowest bit. Its `timeline` gets a `MirrorCorrection`.
+        finds_matching: With that family, adds the outputs `matching` and `matching_rate`.
+        two_sided, masks_robbed_bits: Without `quick`, as for `ResidualFeatures`.
         families: Each gets an output. Training fills this in from its data.
     """
-    payload, per_frame = payload_input(CODECS[codec]), CODECS[codec].steps_per_frame
+    payload = payload_input(CODECS[codec])
+    pooling = EvidencePooling(families, CODECS[codec].steps_per_frame, name="pooling")
     if quick:
-        features, usable, bands = ChangeFeatures(codec, name="residuals")(payload)
+        changes = ChangeFeatures(codec, name="residuals")(payload)
+        outputs, bands = _from_changes(changes, pooling, width, replacing, finds_matching), changes["bands"]
     else:
         features, usable, bands = ResidualFeatures(codec, two_sided, masks_robbed_bits, name="residuals")(payload)
-    hidden = layers.Dense(width, "relu", name="lsb_in")(features)
-    hidden = layers.Dense(width // 2 if quick else width, "relu", name="lsb_hidden")(hidden)
-    evidence = layers.Dense(len(variant_columns(families)), kernel_initializer="zeros", name="lsb_out")(hidden) * usable
+        outputs = pooling(_sample_net(features, (width, width), len(variant_columns(families))) * usable)
     speech = residual_stack(bands, None, 32, (1, 3, 9, 18), "speech")
-
-    outputs = EvidencePooling(families, per_frame, name="pooling")(evidence)
     if finds_speech:
         outputs["speech"] = ops.squeeze(speech, -1)
     return keras.Model(payload, outputs, name="residual_net")

@@ -13,7 +13,8 @@ from keras_steg.presets.thresholds import Thresholds
 from keras_steg.presets.windowing import SHORTEST_SECONDS
 
 DETAILS = ("timeline", "speech")  # outputs for each frame
-_STEPS_IN_A_BATCH = {"frames": 6400, "samples": 32_000}  # so that it stays in the cache
+MATCHING, MATCHING_RATE = "matching", "matching_rate"  # outputs for samples that were moved to either neighbour
+_STEPS_IN_A_BATCH = {"frames": 3200, "samples": 16_000}  # so that it stays in the cache
 
 
 class Detector:
@@ -76,6 +77,8 @@ class Detector:
             stego `[batch]`: Log-odds that the window hides data.
             qim, pitch, pulse, gain or lsb `[batch]`: Log-odds for each family of methods that the model knows.
             rate `[batch]`: The estimated share of frames or samples that carry bits, from 0 to 1.
+            matching, matching_rate `[batch]`: In G.711, log-odds that samples were moved up and down, as by
+                `lsb-matching` or swaps, and the share that then carry bits. `stego` doesn't include this.
             timeline `[batch, frames, families, rates]`: With `details`, how much likelier each frame is with each
                 family at each of `keras_steg.presets.rates.RATES` than without, as a natural logarithm.
             speech `[batch, frames]`: With `details`, log-odds that each frame is speech.

@@ -34,7 +34,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     },
     "residual_net": {
         "codec": "pcmu", "width": 32, "finds_speech": True, "two_sided": False, "masks_robbed_bits": False,
-        "quick": False, "families": {"lsb": ["lsb"]},
+        "quick": False, "replacing": None, "finds_matching": False, "families": {"lsb": ["lsb"]},
     },
     "rnn_sm": {"steps": 100, "embedding": 0},
     "rnn_sm_pruned": {"embedding": 0},

@@ -37,7 +37,8 @@ class Runtime:
     def _run_one(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         with self._free_cores:
             runner = self._borrow()
-            outputs = runner(payload=np.resize(batch, (self._fixed_batch or len(batch), *batch.shape[1:])))
+            filled = np.resize(batch, (self._fixed_batch, *batch.shape[1:])) if self._fixed_batch else batch
+            outputs = runner(payload=filled)
             self._idle.put(runner)
         self.windows_run += len(batch)
         return {name: values[: len(batch)] for name, values in outputs.items()}

@@ -21,10 +21,13 @@ class Thresholds:
         background: On the score of what is not speech. With None, that can raise a doubt but give no finding.
         background_rates, background_allowance: As `clean_rates` and `allowance`, for what is not speech.
         background_margins: By family: more allowance, where full-rate embedding is so plain that it can spare some.
+        mimicked_by_tones: The families for which a steady sound can raise a doubt but give no finding.
         silence_discounts: By family: what is taken off the evidence of a frame that codes digital silence.
         silent_frame: What such a frame adds to the threshold of a window.
         burst: On the evidence of a few packets in a stream of up to 10 s. With None, bursts are not looked for.
         burst_growth: What that threshold gains each time the stream grows by a factor of e.
+        matching: On the evidence of samples moved either way, in 10 s. With None, they are not looked for.
+        matching_growth: As `burst_growth`.
         apparent_rates: By family: the rates that the model reads where the true ones are `KNOWN_RATES`.
         ignores_robbed_bits: Whether the model can be trusted on samples that came over a robbed-bit T1 line.
     """
@@ -46,6 +49,9 @@ class Thresholds:
     apparent_rates: dict[str, list[float]] = field(default_factory=dict)
     ignores_robbed_bits: bool = False
     speech_margins: dict[str, float] = field(default_factory=dict)
+    matching: float | None = None
+    matching_growth: float = 0.0
+    mimicked_by_tones: list[str] = field(default_factory=list)
 
     def sees(self, family: str) -> bool:
         return self.clean_rates.get(family, 0) < 1

@@ -16,7 +16,10 @@ def _varies(operation: keras.Operation) -> bool:
 
 
 def split_model(model: keras.Model) -> tuple[keras.Model, keras.Model]:
-    """A front that never varies, and the rest, which takes the front's outputs. They share the model's layers."""
+    """A front that never varies, and the rest, which takes the front's outputs. They share the model's layers.
+
+    Of named outputs, the rest has only those that vary: no other can teach it anything.
+    """
     handed_over: dict[int, tuple[keras.KerasTensor, keras.KerasTensor]] = {}  # as an output and as an input
     in_rest: dict[int, keras.KerasTensor] = {}  # the rest's own copy of each tensor that varies
 
@@ -36,14 +39,17 @@ def split_model(model: keras.Model) -> tuple[keras.Model, keras.Model]:
         return outputs
 
     traced = keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=call)
-    outputs = keras.tree.map_structure(lambda one: keras.layers.Identity()(for_rest(one)), traced.output)
+    outputs = traced.output
+    if isinstance(outputs, dict):
+        outputs = {name: one for name, one in outputs.items() if id(one) in in_rest}
+    outputs = keras.tree.map_structure(lambda one: keras.layers.Identity()(for_rest(one)), outputs)
     made, taken = zip(*handed_over.values(), strict=True)
     return keras.Model(traced.input, made), keras.Model(taken, outputs)
 
 
 def _small(values: np.ndarray) -> np.ndarray:
-    """Half the memory. Whole numbers are indices into tables, none of which has more than 32,767 rows."""
-    return values.astype(np.float16 if values.dtype.kind == "f" else np.int16)
+    """Floats take half the memory. Whole numbers are indices, which must stay exact."""
+    return values.astype(np.float16) if values.dtype.kind == "f" else values
 
 
 def _pool(batches: Batches, numbers: range, front: keras.Model) -> Any:

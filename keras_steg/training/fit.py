@@ -16,7 +16,6 @@ from keras_steg.training.course import Course
 from keras_steg.training.losses import choose_losses
 from keras_steg.training.outputs import pooled_families
 from keras_steg.training.plateau import Plateau
-from keras_steg.training.sample_losses import with_burst_penalty
 from keras_steg.training.settings import VALIDATION_BATCHES, Settings
 from keras_steg.training.teaching import with_teacher
 
@@ -62,13 +61,14 @@ def fit(
     families = pooled_families(model)
     with loop.scope():
         model = with_teacher(model, teacher, train) if teacher else model
-        losses, weights = choose_losses(model, train, bool(teacher), settings.window_weight)
-        if settings.burst_penalty and "evidence" in losses and not train.codec.step_shape:
-            losses["evidence"] = with_burst_penalty(settings.burst_penalty, taught=bool(teacher))
+        losses, weights = choose_losses(model, train, bool(teacher), settings.window_weight, settings.burst_penalty)
         if settings.start_from:  # without examples, a family would unlearn its method and still vouch for `clean`
             for absent in (families or {}).keys() - families_of(train.methods).keys():
                 del losses[absent], weights[absent]
         front, model = split_model(model) if settings.cached_batches else (None, model)
+        if front and named:
+            losses = {name: loss for name, loss in losses.items() if name in model.output}
+            weights = {name: weights[name] for name in losses}
         chosen = (losses, weights) if named else (losses["stego"],)
         model.compile(_optimizer(settings), *chosen, jit_compile=settings.xla)
         if front:

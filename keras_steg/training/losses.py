@@ -8,7 +8,9 @@ from keras import ops
 
 from keras_steg.data.clips import Clips
 from keras_steg.data.windows import AUXILIARY, EVIDENCE, SURPRISE, UNKNOWN
+from keras_steg.presets.detector import MATCHING, MATCHING_RATE
 from keras_steg.training.outputs import output_names, trained_families
+from keras_steg.training.sample_losses import with_burst_penalty
 
 # A window's score sums many steps, so its gradient is far larger and noisier than that of their own labels.
 _WINDOW_WEIGHT = {"frames": 0.15, "samples": 0.01}
@@ -16,6 +18,7 @@ _EVIDENCE_WEIGHT = {"evidence": 1.0, "variant_evidence": 1.5}  # the loss is a m
 _LEAST_COLUMN_WEIGHT = 0.5  # so that a model with more families learns each as well
 _SPEECH_WEIGHT = 0.1
 _SURPRISE_WEIGHT = 0.3
+_RATE_WEIGHT = 0.3
 
 
 def _masked_cross_entropy(labels: Any, logits: Any, known: Any) -> Any:
@@ -48,13 +51,18 @@ def known_labels_loss(labels: Any, logits: Any) -> Any:
     return _masked_cross_entropy(labels > 0, logits, labels != UNKNOWN)
 
 
+def rate_loss(rates: Any, estimates: Any) -> Any:
+    """Covers have no rate to learn."""
+    return ops.binary_crossentropy(rates, estimates) * ops.cast(rates > 0, "float32")
+
+
 def surprise_loss(is_clean: Any, surprise: Any) -> Any:
     """A clean frame shows the bits that an encoder picks, which teaches far more than its one label does."""
     return ops.mean(is_clean * surprise, -1)
 
 
 def choose_losses(
-    model: keras.Model, clips: Clips, taught: bool = False, window_weight: float | None = None
+    model: keras.Model, clips: Clips, taught: bool = False, window_weight: float | None = None, burst_penalty: float = 0
 ) -> tuple[dict[str, Callable], dict[str, float]]:
     """Losses and their weights by output. A branch for each family is trained in place of the fused score."""
     outputs, windows = output_names(model), trained_families(model, clips) or ["stego"]
@@ -63,13 +71,18 @@ def choose_losses(
     finest = next((name for name in EVIDENCE if name in outputs), None)
     if finest is None or clips.marks is None:
         return losses, dict.fromkeys(windows, 1.0)
-    weights = dict.fromkeys(windows, window_weight or _WINDOW_WEIGHT[clips.codec.step_name])
+    weights = dict.fromkeys(windows, _WINDOW_WEIGHT[clips.codec.step_name] if window_weight is None else window_weight)
     losses[finest], weights[finest] = distillation_loss if taught else evidence_loss, _EVIDENCE_WEIGHT[finest]
+    columns = model.output[finest].shape[-1] // (2 if taught else 1)
     if clips.codec.step_shape:
-        columns = model.output[finest].shape[-1] // (2 if taught else 1)
         weights[finest] = max(weights[finest], _LEAST_COLUMN_WEIGHT * columns)
+    elif burst_penalty:
+        losses[finest] = with_burst_penalty(losses[finest], burst_penalty, columns)
     if "speech" in outputs:
         losses["speech"], weights["speech"] = known_labels_loss, _SPEECH_WEIGHT
+    if MATCHING in outputs:
+        losses[MATCHING], weights[MATCHING] = known_labels_loss, 1.0
+        losses[MATCHING_RATE], weights[MATCHING_RATE] = rate_loss, _RATE_WEIGHT
     if SURPRISE in outputs:
         losses[SURPRISE], weights[SURPRISE] = surprise_loss, _SURPRISE_WEIGHT
     return losses, weights

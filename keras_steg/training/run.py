@@ -47,6 +47,8 @@ def _arguments(settings: Settings, clips: Clips) -> dict[str, Any]:
         arguments["families"] = families_of(clips.methods)
     if "finds_speech" in accepted and not _has_nonspeech(clips):
         arguments["finds_speech"] = False  # scanning then asks the shipped preset
+    if "finds_matching" in accepted and set(clips.methods) <= families_of(clips.methods).keys():
+        arguments["finds_matching"] = False  # the plain methods alone can't teach it
     if settings.start_from:
         start = read_config(preset_folder(settings.start_from))
         if start.builder != settings.model:

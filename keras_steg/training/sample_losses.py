@@ -1,15 +1,11 @@
-"""Losses on the evidence for single samples. Unlike those in `losses`, they also count in covers."""
+"""A loss on the evidence for single samples. Unlike that on their labels, it also counts in covers."""
 
 from collections.abc import Callable
 from typing import Any
 
 from keras import ops
 
-from keras_steg.training.losses import evidence_loss
-
 _BURST_SAMPLES, _BURST_RATE, _BURST_EVIDENCE = 400, 0.8, 7.0
-_TAUGHT_PRIOR = -0.85  # the log-odds of a rate of 30 %
-_TAUGHT_WEIGHT = 5.0  # a teacher's evidence holds no label noise, so it can outweigh the loss on whole windows
 
 
 def false_bursts(signed_rates: Any, evidence: Any) -> Any:
@@ -20,14 +16,10 @@ def false_bursts(signed_rates: Any, evidence: Any) -> Any:
     return ops.mean(ops.softplus(ops.sum(runs, 2) - _BURST_EVIDENCE), (1, 2))
 
 
-def with_burst_penalty(penalty: float, taught: bool) -> Callable[[Any, Any], Any]:
-    """Takes the place of `evidence_loss`, or with a teacher of `distillation_loss`."""
+def with_burst_penalty(loss: Callable[[Any, Any], Any], penalty: float, columns: int) -> Callable[[Any, Any], Any]:
+    """`columns` are those of the model's own evidence, which a teacher's may follow."""
 
-    def loss(signed_rates: Any, evidence: Any) -> Any:
-        if not taught:
-            return evidence_loss(signed_rates, evidence) + penalty * false_bursts(signed_rates, evidence)
-        own, teachers = ops.split(evidence, 2, -1)
-        misses = ops.binary_crossentropy(ops.sigmoid(teachers + _TAUGHT_PRIOR), own + _TAUGHT_PRIOR, from_logits=True)
-        return _TAUGHT_WEIGHT * ops.mean(misses, (1, 2)) + penalty * false_bursts(signed_rates, own)
+    def penalised(signed_rates: Any, evidence: Any) -> Any:
+        return loss(signed_rates, evidence) + penalty * false_bursts(signed_rates, evidence[..., :columns])
 
-    return loss
+    return penalised

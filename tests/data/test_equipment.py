@@ -49,11 +49,16 @@ def test_suppression_turns_the_noise_down_and_keeps_the_speech(speech):
     assert np.corrcoef(cleaned, talk)[0, 1] > 0.98
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_bridge_leaves_no_gaps_between_the_values_in_use(seed):
-    noise = np.random.default_rng(0).normal(0, 1000, 40_000)
-    bridged = equipment.bridge(noise, np.random.default_rng(seed))
-    assert len(np.unique(np.rint(bridged))) > 4 * 256
+def test_most_bridges_leave_no_gaps_between_the_values_in_use_and_all_keep_the_sound(speech):
+    talk = speech[:40_000].astype(float)
+    bridged = [equipment.bridge(talk, np.random.default_rng(seed)) for seed in range(30)]
+    assert 0.5 < np.mean([len(np.unique(np.rint(audio))) > 2 * 256 for audio in bridged]) < 1
+    assert min(np.corrcoef(audio, talk)[0, 1] for audio in bridged) > 0.8
+
+
+def test_crackle_changes_only_a_few_samples():
+    shares = [np.mean(equipment.crackle(np.zeros(80_000), np.random.default_rng(seed)) != 0) for seed in range(10)]
+    assert 0 < min(shares) < max(shares) < 0.012
 
 
 @pytest.mark.skipif(not shutil.which("sox"), reason="needs sox")

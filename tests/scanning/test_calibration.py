@@ -68,3 +68,11 @@ def test_calibrate(cli, write, tmp_path, frames, stego_frames):
     )
     assert "odd.g729" in errors
     assert read_config(tmp_path / "odd").thresholds.stream > read_config(tmp_path / "site").thresholds.stream
+
+
+def test_the_threshold_of_matching_follows_its_tail_and_needs_that_output():
+    scores = np.random.default_rng(0).exponential(3, 6000)
+    pieces = [Piece(str(n % 60), part(1, -1), part(0, 0), 1, None, score) for n, score in enumerate(scores)]
+    thresholds = stream_thresholds(pieces, ("lsb",), 0.02)
+    assert 0.004 < np.mean(scores >= thresholds.matching) <= 0.006 and 2.4 < thresholds.matching_growth < 3.6
+    assert stream_thresholds(talk(-1), ("lsb",), 0.05).matching is None

@@ -61,3 +61,18 @@ def test_a_frozen_start_keeps_its_scores_while_a_new_family_is_learnt(clips, tmp
     assert grown["qim"] == pytest.approx(before["qim"], abs=1e-5) and abs(grown["gain"]) > 1e-4
     with pytest.raises(InputError, match="nothing to train"):
         train(growing, only_qim, only_qim, tmp_path / "same")
+
+
+def test_outputs_that_cannot_learn_are_not_cached():
+    given = keras.Input((3,))
+    fixed = keras.layers.Rescaling(2)(given)
+    model = keras.Model(given, {"fixed": keras.layers.ReLU()(fixed), "stego": keras.layers.Dense(1)(fixed)})
+    front, rest = split_model(model)
+    assert list(rest.output) == ["stego"] and len(front.outputs) == 1
+
+
+def test_large_indices_stay_exact(clips):
+    given = keras.Input((None, 10), dtype="uint8")
+    front = keras.Model(given, keras.ops.cast(given, "int32") + 100_000)
+    (indices,), _ = CachedBatches(Batches(clips, 0.1, 4, "stego", 0.5, seed=0), front, count=1, seed=0)[0]
+    assert indices.min() >= 100_000

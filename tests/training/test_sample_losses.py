@@ -12,8 +12,9 @@ def test_a_burst_of_evidence_is_punished_in_a_cover_alone():
     assert burst > 5 and max(calm, embedded) < 0.001
 
 
-def test_a_teacher_is_followed_in_covers_too():
-    teachers = np.full((3, 800, 1), -0.3, np.float32)
-    own = teachers + np.float32([-0.1, 0, 0.1])[:, None, None]
-    losses = with_burst_penalty(0.3, taught=True)(np.zeros_like(own), np.concatenate([own, teachers], -1))
-    assert np.argmin(losses) == 1
+def test_a_teachers_bursts_are_not_punished():
+    own_and_taught = np.full((2, 800, 2), -0.1, np.float32)
+    own_and_taught[0, 500:520, 0] = own_and_taught[1, 500:520, 1] = 4
+    loss = with_burst_penalty(lambda *_: 1.0, 0.5, columns=1)
+    own, teachers = loss(np.zeros((2, 800, 1), np.float32), own_and_taught)
+    assert own > 3 and 1 <= teachers < 1.001

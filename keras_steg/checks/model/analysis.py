@@ -78,7 +78,8 @@ class Analysis:
             tally.sums[repeated, COUNTS:] = np.minimum(tally.sums[repeated, COUNTS:], 0)  # it can only speak against
         self.evidence.add(tally.places, tally.sums)
         if self.twin_counts.applies and not weighed.robbed:
-            self.twin_counts.add(window, (tally.counted_steps == per_frame) & ~(weighed.is_speech | weighed.is_faint))
+            is_noise = ~(weighed.is_speech | weighed.is_monotonous)
+            self.twin_counts.add(window, is_noise & (tally.counted_steps == per_frame))
         if self.whole_frames:
             self.suspects.offer(window, tally.gained)
         for watch, least in self.watchers.items():

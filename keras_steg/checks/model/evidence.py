@@ -13,7 +13,7 @@ LEAST_SPEECH_SECONDS = 0.3  # of a stream, for any of it to be judged as speech
 # A block holds speech if enough of the frames around it are: a few in the middle of music are a model's mistake.
 _SPEECH_REACH_BLOCKS, _SPEECH_SHARE = 4, 0.12
 _WINDOWS_IN_A_CHUNK = 64
-COUNTS = 4  # columns of the sums that come before the likelihoods
+COUNTS, LIKELIHOODS = 5, 6  # in the sums: how many columns come before any evidence, and before the likelihoods
 
 
 class Part(NamedTuple):
@@ -40,8 +40,10 @@ class Blocks:
         packets: `[blocks, (first, last)]`; zeros outside a capture.
         frames: How many were judged.
         spoken: How many of those hold speech.
-        faint: How many span only a few levels.
+        monotonous: How many span only a few levels, or code a steady sound.
         weight: How many count as speech, with a part of the pauses between words.
+        carrying: How many frames' worth of steps seem to carry bits, by the model's `matching_rate`.
+        matching: The log-odds of the model's output of that name, or 0.
         of_speech, of_background: `[blocks, families, rates]`. They add up to the model's own log ratio.
     """
 
@@ -51,8 +53,10 @@ class Blocks:
     packets: np.ndarray
     frames: np.ndarray
     spoken: np.ndarray
-    faint: np.ndarray
+    monotonous: np.ndarray
     weight: np.ndarray
+    carrying: np.ndarray
+    matching: np.ndarray
     of_speech: np.ndarray
     of_background: np.ndarray
 
@@ -83,10 +87,21 @@ class Blocks:
             Part(background, (self.frames - weight)[background], likelihood[background]),
         )
 
-    def audible(self, part: Part) -> Part:
-        """Without the blocks of mostly faint hiss, which a speech decoder can make look like full-rate embedding."""
-        kept = 2 * self.faint[part.places] < self.frames[part.places]
-        return Part(part.places[kept], part.frames[kept], part.likelihood[kept])
+    def trusted(self, part: Part, mimicked: list[bool]) -> Part:
+        """As much of the background as may give a finding.
+
+        A speech decoder can make faint hiss look like full-rate embedding, so such blocks of samples are left out.
+        A steady sound in coded frames can only speak against the families that are `mimicked` by tones.
+        """
+        monotonous = 2 * self.monotonous[part.places] >= self.frames[part.places]
+        if not self.codec.step_shape:
+            return Part(*(values[~monotonous] for values in part))
+        distrusted = np.outer(monotonous, mimicked)[..., None]
+        return part._replace(likelihood=np.where(distrusted, np.minimum(part.likelihood, 0), part.likelihood))
+
+    def matching_in_speech(self) -> np.ndarray:
+        """`[blocks]`. A steady sound would repeat the same chance evidence, so it gives none."""
+        return self.matching * self._amid_speech()
 
     def _amid_speech(self) -> np.ndarray:
         if self.spoken.sum() * self.codec.frame_seconds < LEAST_SPEECH_SECONDS:
@@ -119,7 +134,8 @@ class Evidence:
         if len(tables) == 1:
             return tables[0]
         if not tables:
-            return np.zeros((0, 4), np.int64), np.zeros((0, COUNTS + 2 * self._families * len(RATES)), np.float32)
+            columns = LIKELIHOODS + 2 * self._families * len(RATES)
+            return np.zeros((0, 4), np.int64), np.zeros((0, columns), np.float32)
         places, sums = map(np.concatenate, zip(*tables, strict=True))
         order = places[:, 0].argsort(kind="stable")
         places, sums = places[order], sums[order]
@@ -130,8 +146,7 @@ class Evidence:
 
     def blocks(self) -> Blocks:
         places, sums = self._merged(self._chunks + self._recent)
-        frames, spoken, faint, weight = sums[:, :COUNTS].T.astype(float)
-        of_speech, of_background = sums[:, COUNTS:].reshape(-1, 2, self._families, len(RATES)).swapaxes(0, 1)
+        totals = sums[:, :LIKELIHOODS].T.astype(float)
+        likelihoods = sums[:, LIKELIHOODS:].reshape(-1, 2, self._families, len(RATES)).swapaxes(0, 1)
         starts, ends = places[:, ::2].T * self._codec.step_seconds
-        packets = places[:, 1::2]
-        return Blocks(self._codec, starts, ends, packets, frames, spoken, faint, weight, of_speech, of_background)
+        return Blocks(self._codec, starts, ends, places[:, 1::2], *totals, *likelihoods)

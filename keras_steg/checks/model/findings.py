@@ -15,7 +15,7 @@ from keras_steg.codecs import Codec
 from keras_steg.presets.thresholds import KNOWN_RATES, Thresholds
 
 _SECOND_FAMILY_SHARE = 0.15  # of the first's score; below it, one family's evidence is only the other's side effect
-_IN_LOWEST_BITS = "lsb"
+IN_LOWEST_BITS = "lsb"
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,12 @@ def finding_in_noise(runs: list[Run], blocks: Blocks) -> Finding:
     packets = blocks.packets[(blocks.ends > spans[0][0]) & (blocks.starts < spans[-1][1])]
     seconds = min(sum(run.seconds for run in runs), sum(end - start for start, end in spans))  # runs may overlap
     return Finding(
-        method=_IN_LOWEST_BITS,
+        method=IN_LOWEST_BITS,
         score=round(max(runs).score, 2),
         spans=tuple((start, end) for start, end in spans),
         detail="signs of lsb in all the samples of noise: codes that differ only in the lowest bit are equally common",
         packets=(int(packets.min()), int(packets.max())) if packets.any() else None,
-        size=hidden_bytes(_IN_LOWEST_BITS, blocks.codec, seconds),
+        size=hidden_bytes(IN_LOWEST_BITS, blocks.codec, seconds),
         rate=1.0,
     )
 

@@ -45,7 +45,9 @@ class Judgement:
             margins = thresholds.background_margins
             allowances = [thresholds.background_allowance + margins.get(name, 0) for name in self._families]
             limits = thresholds.background_rates, allowances, self._margin * thresholds.background
-            trials.append(Trial(_BACKGROUND, self._blocks.audible(self._background), self._families, *limits))
+            mimicked = [name in thresholds.mimicked_by_tones for name in self._families]
+            part = self._blocks.trusted(self._background, mimicked)
+            trials.append(Trial(_BACKGROUND, part, self._families, *limits))
         return find(trials, self._blocks, thresholds, self._analysis.scorer.scores_frames)
 
     @cached_property

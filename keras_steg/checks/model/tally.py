@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_steg.checks.model.evidence import BLOCK_SECONDS, COUNTS
+from keras_steg.checks.model.evidence import BLOCK_SECONDS, LIKELIHOODS
 from keras_steg.checks.model.weighing import Weighed
 from keras_steg.checks.model.windows import Window
 from keras_steg.codecs import Codec
@@ -17,11 +17,10 @@ class Tally(NamedTuple):
 
     Attributes:
         places: int `[blocks, 4]`: the first step, the first packet, the step after the last, and the last packet.
-        sums: `[blocks, columns]`: how many frames there are, how many are spoken, how many are faint, and their weight
-            as speech; then the likelihoods `[families, rates]` of speech, and those of the background.
+        sums: `[blocks, columns]`: the attributes of `Blocks` from `frames` on, in their order.
         counted_steps: `[frames]`: how many of each frame's steps are this window's to count.
         gained: The largest of the likelihoods of speech, over the whole window.
-        leans: Whether its speech or its background speaks for any rate but the lowest.
+        leans: Whether its speech or its background speaks for any rate but the lowest, or it speaks for matching.
         peak: The largest sum of `burst_evidence` over any run of frames.
     """
 
@@ -36,7 +35,9 @@ class Tally(NamedTuple):
 def _sums(shares: np.ndarray, weighed: Weighed) -> np.ndarray:
     """`shares`, `[windows, blocks, frames]`, says how much of each frame counts in each block."""
     likelihood = weighed.likelihood.reshape(*weighed.weight.shape, -1)
-    counts = np.stack([np.ones_like(weighed.weight), weighed.is_speech, weighed.is_faint, weighed.weight], -1)
+    of_frames = weighed.is_speech, weighed.is_monotonous, weighed.weight
+    of_windows = weighed.matching_rate[:, None], weighed.matching[:, None]
+    counts = np.stack(np.broadcast_arrays(np.float32(1), *of_frames, *of_windows), -1)
     as_speech = shares * weighed.weight[:, None]
     return np.concatenate([shares @ counts, as_speech @ likelihood, (shares - as_speech) @ likelihood], -1)
 
@@ -61,7 +62,7 @@ def tally(windows: Sequence[Window], weighed: Weighed, codec: Codec) -> list[Tal
     in_block = numbers[:, None] == np.arange(numbers[:, -1].max() + 1)[:, None]  # [windows, blocks, frames]
     shares = (counted_steps * (weighed.flips == 0)).astype(np.float32) / per_frame
     sums = _sums(in_block * shares[:, None], weighed)
-    of_speech = sums[..., COUNTS : COUNTS + weighed.likelihood[0, 0].size]
+    of_speech = sums[..., LIKELIHOODS : LIKELIHOODS + weighed.likelihood[0, 0].size]
 
     frames_in_block = in_block.sum(-1, dtype=np.int32)
     end_frames = frames_in_block.cumsum(-1)
@@ -75,8 +76,8 @@ def tally(windows: Sequence[Window], weighed: Weighed, codec: Codec) -> list[Tal
 
     is_counted = places[..., 0] < places[..., 2]
     gains, peaks = of_speech.sum(1).max(1).tolist(), _peaks(weighed.burst_evidence).tolist()
-    by_rate = sums[..., COUNTS:].sum(1).reshape(len(windows), -1, len(RATES))
-    leans = (by_rate[..., 1:] > 0).any((1, 2)).tolist()
+    by_rate = sums[..., LIKELIHOODS:].sum(1).reshape(len(windows), -1, len(RATES))
+    leans = ((by_rate[..., 1:] > 0).any((1, 2)) | (weighed.matching > 0)).tolist()
     return [
         Tally(places[row][kept], sums[row][kept], counted_steps[row], gains[row], leans[row], peaks[row])
         for row, kept in enumerate(is_counted)

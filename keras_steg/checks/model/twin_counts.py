@@ -40,15 +40,17 @@ class _Ladder(NamedTuple):
     middles: np.ndarray  # of each pair
     steps: np.ndarray  # between its twins
     widths: np.ndarray  # `[encoders, pairs, twins]`: the range of samples that each code stands for
+    codes: np.ndarray  # `[signs, magnitudes]`
 
 
 @cache
 def _ladder(codec: Codec) -> _Ladder:
     """Where the step doubles, the Recommendation's encoder puts its border elsewhere than one that rounds does."""
-    levels = codec.decode(codec.from_ranks(np.arange(_MAGNITUDES))).astype(float)
+    codes = codec.from_ranks(np.stack([np.arange(_MAGNITUDES), ~np.arange(_MAGNITUDES)]))
+    levels = codec.decode(codes[0]).astype(float)
     steps = levels[1::2] - levels[::2]
     widths = np.stack([steps.repeat(2), np.gradient(levels)])
-    return _Ladder(levels[::2] + steps / 2, steps, widths.reshape(2, -1, 2))
+    return _Ladder(levels[::2] + steps / 2, steps, widths.reshape(2, -1, 2), codes)
 
 
 def _cover_odds(sums: np.ndarray, ladder: _Ladder) -> np.ndarray:
@@ -118,11 +120,11 @@ class TwinCounts:
         frames = window.payload.reshape(-1, per_frame)
         row_of_frame = (noisy - noisy[0]) // _ROW_FRAMES
         for chosen in np.split(noisy, np.flatnonzero(np.diff(row_of_frame)) + 1):
-            ranks = self._codec.ranks(frames[chosen].ravel())
-            counts = np.bincount(np.maximum(ranks, ~ranks), minlength=_MAGNITUDES)
+            by_code = np.bincount(frames[chosen].ravel(), minlength=2 * _MAGNITUDES)
+            counts = by_code[_ladder(self._codec).codes].sum(0)
             start, end = (window.start + int(frame) * per_frame for frame in (chosen[0], chosen[-1] + 1))
             self._rows.append((start, end, counts))
-            self._samples += len(ranks)
+            self._samples += len(chosen) * per_frame
         if len(self._rows) >= _ROWS_TESTED_TOGETHER:
             self._earlier, self._rows = self.strongest(), self._rows[-_ROWS_KEPT:]
 

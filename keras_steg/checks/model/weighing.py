@@ -8,6 +8,7 @@ import numpy as np
 from keras_steg.checks.model import lowest_bits
 from keras_steg.codecs import Codec
 from keras_steg.presets.config import PresetConfig
+from keras_steg.presets.detector import MATCHING, MATCHING_RATE
 from keras_steg.presets.rates import RATES
 from keras_steg.presets.windowing import Weighting
 
@@ -22,6 +23,8 @@ _LOUD_JUMP, _SURE = 2000, 3.0  # between 16-bit samples; a frame's log ratio at 
 _FAINT_LEVELS = (1, 3)
 # Models read a fully used stretch as about this rate, because each changed step also blurs its neighbours.
 _BURST_RATE = int(np.searchsorted(RATES, 0.8))
+_MOST_MATCHING = 0.04  # for each frame, so that one odd window is no finding
+_SHORTEST_FOR_MATCHING = 1.0  # seconds; the tables of a shorter window are mostly chance
 
 
 @dataclass(frozen=True)
@@ -32,19 +35,23 @@ class Weighed:
         likelihood: `[..., families, rates]`: log ratios against a cover, which add up over frames.
         burst_evidence: `[..., families]`: the log ratio that the whole frame carries bits.
         is_speech: bool.
-        is_faint: bool: its samples span only a few levels.
+        is_monotonous: bool: its samples span only a few levels, or it is a coded frame of a steady sound.
         weight: From 0 to 1: how much of the frame's evidence counts as that of speech. The rest is background.
         flips: See `lowest_bits.flicker`.
         robbed: bool, one for a whole window. See `lowest_bits.robbed`.
+        matching_rate: One for a whole window: the model's output, or 0.
+        matching: One for a whole window: each frame's share of the log-odds that samples were moved either way.
     """
 
     likelihood: np.ndarray
     burst_evidence: np.ndarray
     is_speech: np.ndarray
-    is_faint: np.ndarray
+    is_monotonous: np.ndarray
     weight: np.ndarray
     flips: np.ndarray
     robbed: np.ndarray
+    matching_rate: np.ndarray
+    matching: np.ndarray
 
     def __getitem__(self, window: int) -> "Weighed":
         return Weighed(*(values[window] for values in vars(self).values()))
@@ -112,7 +119,7 @@ def weigh(
             if discount := silence_discounts.get(family):
                 likelihood[silent, column] = by_rate(likelihood[silent, column, -1] - discount)
 
-    is_faint = trust < 0.5
+    is_monotonous = trust < 0.5
     is_speech, weight = np.ones(shape, bool), np.ones(shape, np.float32)
     if "speech" in outputs:
         logits, weighting = outputs["speech"], config.weighting
@@ -122,7 +129,13 @@ def weigh(
             likelihood[_loud_hiss(windows, likelihood, codec) & ~is_speech] = 0
         # A tone repeats one frame's chance evidence, so it can't speak for a burst.
         trust *= np.interp(logits, weighting.speech_logits[:2], (0, 1))
+        if codec.step_shape:
+            is_monotonous = (codec.steady(windows) | (trust < 0.5)) & ~codec.silent(windows)
     if codec.step_shape and scores_frames:
         weight[:, :_COLD_FRAMES] = 0
     burst_evidence = np.minimum(likelihood[..., _BURST_RATE], likelihood[..., _BURST_RATE] * trust[..., None])
-    return Weighed(likelihood, burst_evidence, is_speech, is_faint, weight, flips, robbed)
+    rate, matching = (outputs.get(name, np.zeros(len(windows), np.float32)) for name in (MATCHING_RATE, MATCHING))
+    matching = (matching / shape[1]).clip(-_MOST_MATCHING, _MOST_MATCHING)
+    if shape[1] * codec.frame_seconds < _SHORTEST_FOR_MATCHING:
+        matching[:] = 0
+    return Weighed(likelihood, burst_evidence, is_speech, is_monotonous, weight, flips, robbed, rate, matching)

@@ -53,6 +53,9 @@ class G729Codec(Codec):
     def silent(self, frames: np.ndarray, arrays: Any = np) -> np.ndarray:
         return traits.silent(frames, arrays)
 
+    def steady(self, windows: np.ndarray) -> np.ndarray:
+        return traits.steady(windows)
+
     def roughness(self, runs: np.ndarray) -> np.ndarray:
         return traits.roughness(runs)
 

@@ -11,6 +11,7 @@ _SILENCE = {"L0": 0, "L1": 120, "GA1": 5, "GB1": 6, "GA2": 5, "GB2": 6}
 _SILENCE_BYTES = layout.pack(np.array([_SILENCE.get(name, 0) for name in layout.FIELDS]))
 _SILENCE_MASK = layout.pack(np.where(np.isin(layout.FIELDS, list(_SILENCE)), 2**layout.WIDTHS - 1, 0))
 
+_RECENT_FRAMES = 24
 _REMEMBERED = tables.LSF_PREDICTOR.shape[1]  # frames
 _SLIGHT_MOVE = 0.0003  # in squared radians: a change of frequency that quantising alone gives
 # From a logistic regression that told validation talkers' packets in order from the same with two of them swapped
@@ -19,6 +20,16 @@ _ROUGHNESS_SCALE = 0.29
 
 def silent(frames: np.ndarray, arrays: Any = np) -> np.ndarray:
     return arrays.all(arrays.equal(arrays.bitwise_and(frames, _SILENCE_MASK), _SILENCE_BYTES), -1)
+
+
+def steady(windows: np.ndarray) -> np.ndarray:
+    """In half a second, most tones use under 25 pairs of second-stage codewords, and music or noise over 40."""
+    lower, upper = np.moveaxis(layout.unpack(windows, ("L2", "L3")), -1, 0)
+    pairs = (32 * lower + upper).astype(np.int16)
+    repeats = np.zeros(pairs.shape, bool)
+    for back in range(1, _RECENT_FRAMES + 1):
+        repeats[:, back:] |= pairs[:, back:] == pairs[:, :-back]
+    return repeats
 
 
 def roughness(runs: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ class Gain(Method):
     fields = ("GB1", "GB2")
     bits = 2
     by_default = False
+    mimicked_by_tones = True
 
     def write(self, steps: np.ndarray, bits: np.ndarray, scheme: Scheme) -> np.ndarray:
         return write_bits(steps, self.fields, _LOWEST_BIT, bits)

@@ -20,6 +20,7 @@ class Pulse(Method):
     fields = ("C1", "C2")
     bits = 8
     by_default = False
+    mimicked_by_tones = True
 
     def write(self, steps: np.ndarray, bits: np.ndarray, scheme: Scheme) -> np.ndarray:
         return write_bits(steps, self.fields, LOWEST_BITS_OF_M, bits)

@@ -14,7 +14,7 @@ from keras_steg.layers.tensors import bit_fields, column, project
 
 TWINS = np.arange(256, dtype=np.int32) ^ 1
 _FEWEST_CODES = 5  # in a frame that gives evidence
-_ROBBED_STRIDE, _SIGNALLING_PERIOD = 6, 24  # in samples, on a T1 line
+ROBBED_STRIDE, _SIGNALLING_PERIOD = 6, 24  # in samples, on a T1 line
 
 
 def other_neighbours(codec: Codec) -> np.ndarray:
@@ -70,8 +70,8 @@ def not_robbed(codes: Tensor) -> Tensor:
     bits = bit_fields(codes, 1)
     differing = ops.abs(bits[:, _SIGNALLING_PERIOD:] - bits[:, :-_SIGNALLING_PERIOD]) - 0.5  # 0 where unknown
     differing = frames_of(ops.pad(differing, [[0, 0], [_SIGNALLING_PERIOD, 0]]))
-    phases = np.eye(_ROBBED_STRIDE)[np.arange(-FRAME, 2 * FRAME) % _ROBBED_STRIDE]  # counted from the middle frame
-    phases = phases.reshape(3, FRAME, _ROBBED_STRIDE)
+    phases = np.eye(ROBBED_STRIDE)[np.arange(-FRAME, 2 * FRAME) % ROBBED_STRIDE]  # counted from the middle frame
+    phases = phases.reshape(3, FRAME, ROBBED_STRIDE)
     before, now, after = (project(frames, own) for frames, own in zip(shifts(differing, 3, 1), phases, strict=True))
     excess = now + ops.minimum(before, after) + 10  # 3 of 26 sum to -10
     return ops.reshape(project(ops.clip(2 * excess, 0.0, 1.0), phases[1].T), ops.shape(codes))

@@ -12,7 +12,7 @@ _BANDS = 32
 SPECTRUM_FLOOR = 0.05  # a little under the noise of rounding to integers
 
 
-class _SplitDft:
+class SplitDft:
     """The DFT of tapered windows, with its even and its odd bins apart, which takes half the multiplications.
 
     Half a window later, the wave of an even bin repeats and that of an odd bin is negated. So the even bins need only
@@ -48,20 +48,20 @@ def mirrored(samples: Tensor, count: int) -> Tensor:
     return ops.concatenate([2 * samples[:, :1] - before, samples, 2 * samples[:, -1:] - after], 1)
 
 
-def smoothed_in_time(powers: Tensor) -> Tensor:
+def _smoothed_in_time(powers: Tensor) -> Tensor:
     """With weights of 1, 2 and 1."""
     before, now, after = shifts(powers, 3, 1)
     return before + after + 2 * now
 
 
-def _densities(spectra: list[Spectrum]) -> tuple[Tensor, Tensor]:
+def smoothed_powers(spectra: list[Spectrum], floor: Tensor) -> tuple[Tensor, Tensor]:
     """The power in the even and in the odd bins, averaged with weights of 1, 2 and 1 over time and over frequency."""
-    even, odd = (smoothed_in_time(power(spectrum)) for spectrum in spectra)
+    even, odd = (_smoothed_in_time(power(spectrum)) for spectrum in spectra)
     beside = ops.pad(odd, [[0, 0], [0, 0], [1, 1]])
     weights = 4 * np.r_[3, np.full(even.shape[-1] - 2, 4), 3]  # the first and the last bin have one neighbour
     return (
-        (beside[..., :-1] + 2 * even + beside[..., 1:]) * constant(1 / weights) + SPECTRUM_FLOOR,
-        (even[..., :-1] + 2 * odd + even[..., 1:]) / 16 + SPECTRUM_FLOOR,
+        (beside[..., :-1] + 2 * even + beside[..., 1:]) * constant(1 / weights) + floor,
+        (even[..., :-1] + 2 * odd + even[..., 1:]) / 16 + floor,
     )
 
 
@@ -74,11 +74,11 @@ def two_sided_residual(samples: Tensor, span: int) -> tuple[Tensor, Tensor, Tens
         `[batch, windows, bins]`: the spectrum, with the even bins first.
     """
     taper = hann(span * FRAME) / np.linalg.norm(hann(span * FRAME))
-    dft, half = _SplitDft(taper), span // 2
+    dft, half = SplitDft(taper), span // 2
     frames = frames_of(mirrored(samples, (span - 1) * FRAME))
     half_windows = ops.concatenate(shifts(frames, half, 0), -1)
     spectra = dft.forward(half_windows[:, :-half], half_windows[:, half:])
-    densities = _densities(spectra)
+    densities = smoothed_powers(spectra, SPECTRUM_FLOOR)
     precisions = [1 / density for density in densities]
     first, second = dft.inverse([(real * by, imag * by) for (real, imag), by in zip(spectra, precisions, strict=True)])
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from keras_steg.checks.bursts import LOWEST_THRESHOLD
 from keras_steg.checks.model.scoring import Scorer
+from keras_steg.embed import METHODS
 from keras_steg.presets.detector import Detector
 from keras_steg.presets.thresholds import Thresholds
 from keras_steg.scanning.calibration import probes
@@ -46,6 +47,7 @@ def calibrate(
         thresholds,
         burst=None if thresholds.burst is None else max(thresholds.burst, LOWEST_THRESHOLD[scorer.codec.step_name]),
         background_margins=margins,
+        mimicked_by_tones=[name for name in scorer.families if name in METHODS and METHODS[name].mimicked_by_tones],
         windows=windows,
         silent_frame=max(silent_frame, earlier.silent_frame if earlier else 0),
         silence_discounts=scorer.silence_discounts,

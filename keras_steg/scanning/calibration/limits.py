@@ -16,15 +16,16 @@ from keras_steg.scanning.calibration.pieces import PIECE_SECONDS, Piece
 # Of a stream's one false-alarm rate. That of speech is an upper bound, and it uses about half of it. The rest is left
 # to the checks that use no model.
 _SPEECH_SHARE, _BURST_SHARE, _BACKGROUND_SHARE = 0.5, 0.25, 0.2
+_MATCHING_SHARE = 0.3  # if the model has that output, it is taken from that of speech
 _CONFIDENCE, _RESAMPLINGS = 0.95, 400
 _CHANCE_SCORE = 3.0  # no threshold of speech is lower
-_LOWEST_BACKGROUND = 10.0
+_LOWEST_BACKGROUND, _LOWEST_MATCHING = 10.0, 6.0
 _ALLOWANCES = (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 _MOST_ALLOWANCE_MARGIN = 0.05  # the allowance is doubled, but by no more: for a bias too slight to show in one piece
 # Times the rate. An allowance blunts every call, so pieces that are rarer than this are left to the threshold.
 _COMMON_IN_SPEECH, _COMMON_IN_BACKGROUND = 2, 0.75
 # A large allowance hides any rate in noise, where evidence is weak. Giving up the lowest rates instead costs less.
-_LARGE_ALLOWANCE, _SPARED_RATE = 0.25, 0.05
+_LARGE_ALLOWANCE, _SPARED_RATE = 0.1, 0.05
 _USELESS_RATE = 0.5  # if a clean talker can seem to have it, a family is given up, so that it blunts no other
 _TALKER_SECONDS = 30  # of speech, below which a talker's apparent rate is mostly chance
 _BACKGROUND_RATES = RATES[(RATES >= 0.3) & (RATES <= 0.5)]  # any higher, and full-rate embedding would hardly stand out
@@ -139,7 +140,7 @@ def _no_bolder_than(earlier: Thresholds, thresholds: Thresholds) -> Thresholds:
     )
 
 
-def _with_bursts(thresholds: Thresholds, peaks: Sequence[float], rate: float) -> Thresholds:
+def _threshold_and_growth(peaks: Sequence[float], rate: float) -> tuple[float, float]:
     """Past a high level, the share of clean pieces that pass falls by a factor of e for each mean excess over it.
 
     That extends the threshold to longer streams, and to a rate that is lower than so few pieces can show.
@@ -148,7 +149,7 @@ def _with_bursts(thresholds: Thresholds, peaks: Sequence[float], rate: float) ->
     growth = max(float(np.mean([peak - level for peak in peaks if peak >= level])), 1.0)
     unseen = max(-np.log(rate * len(peaks)), 0)
     threshold = _high_quantile(peaks, rate) + growth * unseen + 0.01
-    return replace(thresholds, burst=round(float(threshold), 2), burst_growth=round(growth, 2))
+    return round(float(threshold), 2), round(growth, 2)
 
 
 def stream_thresholds(
@@ -158,7 +159,7 @@ def stream_thresholds(
     settle: bool = False,
     earlier: Thresholds | None = None,
 ) -> Thresholds:
-    """Those on the speech, the background and the bursts of a stream. The arguments are as for `calibrate`."""
+    """Those on a stream's speech, background, bursts and matching. The arguments are as for `calibrate`."""
     if not 0 < false_alarm_rate < 1:
         raise InputError(f"the false-alarm rate must be between 0 and 1, not {false_alarm_rate}")
     spoken = [piece for piece in pieces if len(piece.speech.places)]
@@ -172,12 +173,18 @@ def stream_thresholds(
         )
     peaks = [piece.burst for piece in pieces if piece.burst is not None]
     speech_share = _SPEECH_SHARE if peaks else _SPEECH_SHARE + _BURST_SHARE
+    moved = [piece.matching for piece in spoken if piece.matching is not None]
+    speech_share -= _MATCHING_SHARE if moved else 0
     thresholds = _speech_limits(spoken, families, speech_share * false_alarm_rate, enough=count >= needed)
     thresholds = _with_background(thresholds, pieces, _BACKGROUND_SHARE * false_alarm_rate)
     if earlier:
         thresholds = _no_bolder_than(earlier, thresholds)
     if peaks:
-        thresholds = _with_bursts(thresholds, peaks, _BURST_SHARE * false_alarm_rate)
+        burst, growth = _threshold_and_growth(peaks, _BURST_SHARE * false_alarm_rate)
+        thresholds = replace(thresholds, burst=burst, burst_growth=growth)
+    if moved:
+        matching, growth = _threshold_and_growth(moved, _MATCHING_SHARE * false_alarm_rate)
+        thresholds = replace(thresholds, matching=max(matching, _LOWEST_MATCHING), matching_growth=growth)
     shown = false_alarm_rate if count >= needed else round(3 / max(count, 3), 4)
     measured_on = {"pieces": count, "talkers": len({piece.talker for piece in spoken})}
     return replace(thresholds, false_alarm_rate=shown, calibration=measured_on)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_steg.checks import bursts
+from keras_steg.checks.matching import stretches
 from keras_steg.checks.model.analysis import Analysis
 from keras_steg.checks.model.evidence import BLOCK_SECONDS, Part
 from keras_steg.checks.model.scoring import Scorer
 from keras_steg.checks.model.windows import Window
 from keras_steg.formats.events import Audio
+from keras_steg.presets.detector import MATCHING
 
 PIECE_SECONDS = bursts.CALIBRATED_SECONDS
 
@@ -37,6 +39,7 @@ class Piece:
     background: Part
     spoken_seconds: float
     burst: float | None  # the strongest evidence for one, if the model gives any
+    matching: float | None = None  # its score, if the model has that output
 
 
 def analyse(scorer: Scorer, stream: CleanStream, analysis: Analysis | None = None) -> Analysis:
@@ -76,5 +79,7 @@ def cut_into_pieces(scorer: Scorer, streams: Iterable[CleanStream]) -> list[Piec
             piece = blocks[chosen]
             speech, background = piece.parts()
             inside = strengths[slice(*times.searchsorted([piece.starts[0], piece.ends[-1]]))]
-            pieces.append(Piece(talker, speech, background, piece.spoken_seconds(speech), max(inside, default=None)))
+            moved = stretches(piece.matching_in_speech()).scores.max() if MATCHING in scorer.detector.outputs else None
+            burst = max(inside, default=None)
+            pieces.append(Piece(talker, speech, background, piece.spoken_seconds(speech), burst, moved))
     return pieces

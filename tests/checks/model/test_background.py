@@ -9,6 +9,7 @@ import pytest
 from judging import coded, judged, melody, sine
 
 from keras_steg.codecs import CODECS
+from keras_steg.data.nonspeech import synthesise
 from keras_steg.embed import Scheme, embed
 from keras_steg.presets.config import SHIPPED, read_config, write_config
 from keras_steg.presets.thresholds import Thresholds
@@ -79,6 +80,24 @@ def test_tones_and_an_idle_line_inside_speech_are_no_finding(speech, codec):
     call[44_000:56_000] = np.arange(12_000) % 160 * 50 - 4000
     call[76_000:88_000] = np.random.default_rng(0).normal(2.5 * step + (codec == "pcma") * 8, 0.4 * step, 12_000)
     assert judged(coded(call, codec), codec)["verdict"] in ("clean", "inconclusive")
+
+
+@pytest.mark.parametrize("seed", [238, 453, 933, 1010, 1033, 1043, 1063, 1110, 5302, 5507])
+def test_sweeps_buzzes_and_tones_that_look_like_pulses_or_gains_are_no_finding(speech, seed):
+    sound = coded(synthesise(80_000, np.random.default_rng(seed)), "g729")
+    assert judged(np.concatenate([coded(speech[:40_000], "g729"), sound]))["verdict"] in ("clean", "inconclusive")
+
+
+def test_only_a_steady_sound_repeats_its_codewords(frames):
+    sounds = [coded(SOUNDS[name], "g729") for name in ("tone", "noise")]
+    tone, noise, talk = CODECS["g729"].steady(np.stack([*sounds, frames[:600]])).mean(1)
+    assert max(noise, talk) < 0.1 and tone > 0.3
+
+
+@pytest.mark.parametrize("method", ["pulse", "gain"])
+def test_pulses_and_gains_in_noise_are_found(speech, method):
+    _, stego = calls(speech, SOUNDS["noise"], "g729", method)
+    assert judged(stego)["method"] == method
 
 
 def test_a_preset_without_thresholds_for_it_only_doubts(speech, tmp_path):

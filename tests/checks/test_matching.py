@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from build_captures import on_ethernet, packetise, pcap
+
+import keras_steg
+from keras_steg.checks.matching import stretches
+from keras_steg.codecs import CODECS, PCMU
+from keras_steg.data.equipment import bridge
+from keras_steg.embed import Scheme, embed
+from keras_steg.formats.speech import to_int16
+
+
+@pytest.fixture
+def scan_call(write):
+    def scan(payload, codec="pcmu"):
+        packets = packetise(payload, CODECS[codec].payload_type)
+        (record,) = keras_steg.scan(write("call.pcap", pcap(on_ethernet(packets))))
+        return record
+
+    return scan
+
+
+@pytest.mark.parametrize("codec", ["pcmu", "pcma"])
+@pytest.mark.parametrize(("method", "rate"), [("lsb-swap", 0.3), ("lsb-matching", 0.3), ("lsb-matching", 1.0)])
+def test_moves_in_both_directions_are_found(scan_call, speech, codec, method, rate):
+    record = scan_call(embed(speech, Scheme(method, rate, codec=codec)).payload, codec)
+    (finding,) = [finding for finding in record["findings"] if "matching" in finding["detail"]]
+    assert (record["verdict"], finding["method"]) == ("stego", "lsb")
+    assert 0.5 < finding["bytes"] / (rate * len(speech) / 8) < 1.5
+
+
+def test_they_are_placed_in_a_longer_call(scan_call, speech):
+    call, hidden = PCMU.encode(speech).copy(), slice(80_000, 176_000)
+    call[hidden] = embed(call[hidden], Scheme("lsb-swap", 0.5)).payload
+    (finding,) = scan_call(call)["findings"]
+    assert [finding["spans"][0][0], finding["spans"][-1][1]] == pytest.approx([10, 22], abs=2)
+    assert finding["packets"] == pytest.approx([500, 1100], abs=100)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_bridge_that_codes_the_audio_again_is_innocent(scan_call, speech, seed):
+    call = PCMU.encode(to_int16(bridge(speech.astype(float), np.random.default_rng(seed))))
+    assert scan_call(call)["verdict"] in ("clean", "inconclusive")
+
+
+def test_replaced_bits_are_not_reported_again_as_matching(scan_call, speech):
+    record = scan_call(embed(speech, Scheme("lsb", 0.5, codec="pcmu")).payload)
+    assert len(record["findings"]) == 1 and "matching" not in record["reason"]
+
+
+def test_clean_speaks_for_matching_only_where_it_was_looked_for(scan_call, speech):
+    assert "lsb matching" in scan_call(PCMU.encode(speech))["reason"]
+    assert "lsb matching" not in scan_call(CODECS["g729"].encode(speech), "g729")["reason"]
+
+
+def test_a_steady_bias_scores_the_same_however_long_the_call_is():
+    assert [stretches(np.full(blocks, 0.25)).scores.max() for blocks in (10, 20, 7200)] == pytest.approx([2.5, 5, 5])
+
+
+def test_a_short_stretch_of_a_long_call_pays_for_the_others():
+    evidence = np.full(2000, -1.0)
+    evidence[500:520] = 1
+    found = stretches(evidence, growth=2)
+    best = found.scores.argmax()
+    assert (found.firsts[best], found.ends[best]) == (500, 520)
+    assert found.scores[best] == pytest.approx(20 - 2 * np.log(100))
