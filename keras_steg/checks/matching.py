@@ -15,6 +15,7 @@ from keras_steg.checks.model.check import ALERT_MARGIN, has_model
 from keras_steg.checks.model.evidence import BLOCK_SECONDS, Blocks
 from keras_steg.checks.model.findings import IN_LOWEST_BITS, hidden_bytes
 from keras_steg.checks.model.judgement import Judgement
+from keras_steg.checks.model.statistics import stretch_starts
 from keras_steg.checks.spans import NEAR_SECONDS, union
 from keras_steg.formats.events import Stream
 
@@ -38,7 +39,7 @@ def stretches(evidence: np.ndarray, growth: float = 0.0) -> Stretches:
     count, so_far = len(evidence), np.concatenate([[0], evidence.cumsum()])
     found, length = [], count
     while True:
-        firsts = np.append(np.arange(0, count - length, max(length // 4, 1)), count - length)
+        firsts = stretch_starts(count, length)
         means = (so_far[firsts + length] - so_far[firsts]) / max(length / _SHORTEST_BLOCKS, 1)
         found.append((firsts, firsts + length, means - growth * math.log(count / length)))
         if length <= _SHORTEST_BLOCKS:
@@ -59,7 +60,7 @@ def _finding(blocks: Blocks, evidence: np.ndarray, passing: Stretches) -> Findin
         score=round(float(passing.scores.max()), 2),
         spans=tuple((start, end) for start, end in spans),
         detail=f"signs of lsb matching or swaps in about {rate:.0%} of the samples",
-        packets=(int(moved.packets.min()), int(moved.packets.max())) if moved.packets.any() else None,
+        packets=moved.packet_range(),
         size=hidden_bytes(IN_LOWEST_BITS, blocks.codec, rate * sum(end - start for start, end in spans)),
         rate=rate,
     )

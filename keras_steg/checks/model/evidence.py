@@ -67,6 +67,10 @@ class Blocks:
         codec, *arrays = vars(self).values()
         return Blocks(codec, *(values[chosen] for values in arrays))
 
+    def packet_range(self) -> tuple[int, int] | None:
+        """The numbers of the first and the last packet; None outside a capture."""
+        return (int(self.packets.min()), int(self.packets.max())) if self.packets.any() else None
+
     def spoken_seconds(self, part: Part) -> float:
         return float(self.spoken[part.places].sum()) * self.codec.frame_seconds
 

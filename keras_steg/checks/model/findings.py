@@ -95,13 +95,12 @@ def _finding(family: str, trials: list[Trial], blocks: Blocks, thresholds: Thres
         detail += f" in about {rate:.0%} of the {blocks.codec.step_name}"
     if len(trials) == 1 and trials[0].sound != "speech":
         detail += f" of {trials[0].sound}" if tells_rate else f" in {trials[0].sound}"
-    packets = blocks.packets[places]
     return Finding(
         method=None if family == "stego" else family,
         score=round(max(trial.passing[family] for trial in trials), 2),
         spans=tuple((round(blocks.starts[run][0].item(), 3), round(blocks.ends[run][-1].item(), 3)) for run in runs),
         detail=detail,
-        packets=(int(packets.min()), int(packets.max())) if packets.any() else None,
+        packets=blocks[places].packet_range(),
         size=size,
         rate=rate,
     )
@@ -110,14 +109,14 @@ def _finding(family: str, trials: list[Trial], blocks: Blocks, thresholds: Thres
 def finding_in_noise(runs: list[Run], blocks: Blocks) -> Finding:
     """From those runs of `TwinCounts` that pass its threshold."""
     spans = union(((round(run.start, 3), round(run.end, 3)) for run in runs), NEAR_SECONDS)
-    packets = blocks.packets[(blocks.ends > spans[0][0]) & (blocks.starts < spans[-1][1])]
+    covered = blocks[(blocks.ends > spans[0][0]) & (blocks.starts < spans[-1][1])]
     seconds = min(sum(run.seconds for run in runs), sum(end - start for start, end in spans))  # runs may overlap
     return Finding(
         method=IN_LOWEST_BITS,
         score=round(max(runs).score, 2),
         spans=tuple((start, end) for start, end in spans),
         detail="signs of lsb in all the samples of noise: codes that differ only in the lowest bit are equally common",
-        packets=(int(packets.min()), int(packets.max())) if packets.any() else None,
+        packets=covered.packet_range(),
         size=hidden_bytes(IN_LOWEST_BITS, blocks.codec, seconds),
         rate=1.0,
     )

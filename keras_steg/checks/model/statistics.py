@@ -31,6 +31,12 @@ def _running_sums(likelihood: np.ndarray) -> np.ndarray:
     return sums
 
 
+def stretch_starts(count: int, length: int) -> np.ndarray:
+    """Of stretches of `length` that overlap by three quarters, and cover `count` blocks to the last."""
+    last_start = count - length
+    return np.append(np.arange(0, last_start, max(length // 4, 1)), last_start)
+
+
 def score(likelihood: np.ndarray, clean_rate: float, total: int | None = None) -> float:
     """The contrast of the strongest stretch in `[blocks, rates]`, which is part of a stream of `total` blocks.
 
@@ -40,8 +46,7 @@ def score(likelihood: np.ndarray, clean_rate: float, total: int | None = None) -
     count, sums = len(likelihood), _running_sums(likelihood)
     best, length = -np.inf, count
     while length:
-        last_start = count - length
-        starts = np.append(np.arange(0, last_start, max(length // 4, 1)), last_start)
+        starts = stretch_starts(count, length)
         strongest = contrast(sums[starts + length] - sums[starts], clean_rate).max()
         penalty = 1 + _PENALTY_PER_HALVING * np.log2((total or count) / length)
         best = max(best, strongest / penalty)

@@ -113,9 +113,9 @@ def weigh(
         likelihood += lowest_bits.evidence_of_smoothness(ranks, codec)[:, :, None]
         flips, robbed = lowest_bits.flicker(windows, codec), lowest_bits.robbed(windows)
         trust *= np.interp(lowest_bits.deviation(ranks, codec), _FAINT_LEVELS, (0, 1))
-    elif scores_frames:
+    else:
         silent = codec.silent(windows)
-        for column, family in enumerate(families_of(config)):
+        for column, family in enumerate(families_of(config) if scores_frames else ()):
             if discount := silence_discounts.get(family):
                 likelihood[silent, column] = by_rate(likelihood[silent, column, -1] - discount)
 
@@ -130,7 +130,7 @@ def weigh(
         # A tone repeats one frame's chance evidence, so it can't speak for a burst.
         trust *= np.interp(logits, weighting.speech_logits[:2], (0, 1))
         if codec.step_shape:
-            is_monotonous = (codec.steady(windows) | (trust < 0.5)) & ~codec.silent(windows)
+            is_monotonous = (codec.steady(windows) | (trust < 0.5)) & ~silent
     if codec.step_shape and scores_frames:
         weight[:, :_COLD_FRAMES] = 0
     burst_evidence = np.minimum(likelihood[..., _BURST_RATE], likelihood[..., _BURST_RATE] * trust[..., None])

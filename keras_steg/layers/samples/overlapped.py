@@ -34,7 +34,7 @@ def _in_hops(values: Tensor, hop: int) -> Tensor:
     return ops.reshape(values[:, : length // hop * hop], [batch, -1, hop])
 
 
-def window_means(values: Tensor, hop: int) -> Tensor:
+def _window_means(values: Tensor, hop: int) -> Tensor:
     """`[batch, windows, 1]`: the mean in each of a prediction's windows, weighted as its power is."""
     batch, weights = ops.shape(values)[0], np.square(hann(2 * hop)) / np.square(hann(2 * hop)).sum()
     hops = _in_hops(ops.concatenate([values, values[:, -hop // 2 :]], 1), hop)
@@ -55,13 +55,12 @@ def predict_from_both_sides(samples: Tensor, rounding_power: Tensor, hop: int) -
     batch, length = ops.shape(samples)
     taper = hann(2 * hop) / np.linalg.norm(hann(2 * hop))
     dft, halves = SplitDft(taper), _in_hops(mirrored(samples, hop + hop // 2)[:, hop // 2 :], hop)
-    spectra, floor = dft.forward(halves[:, :-1], halves[:, 1:]), window_means(rounding_power, hop)
+    spectra, floor = dft.forward(halves[:, :-1], halves[:, 1:]), _window_means(rounding_power, hop)
     powers = smoothed_powers(spectra, floor)
-    precisions = [1 / one for one in powers]
-    first, second = dft.inverse([(real * by, imag * by) for (real, imag), by in zip(spectra, precisions, strict=True)])
+    first, second, own_tap = dft.divided(spectra, powers)
 
     # Each run of `hop` samples is the first half of one window, and the second half of the one before.
-    filtered, own_tap = first[:, 1:] + second[:, :-1], dft.mean(*precisions)
+    filtered = first[:, 1:] + second[:, :-1]
     own_taps = ops.concatenate([own_tap[:, 1:], own_tap[:, :-1]], -1)
     sharpness = ops.sqrt(project(own_taps, hop * np.square(taper).reshape(2, hop)))
     residual, sharpness = (ops.reshape(x, [batch, -1])[:, :length] for x in (hop * filtered / sharpness, sharpness))

@@ -31,13 +31,19 @@ class SplitDft:
         folded = zip((first + second, first - second), self._forward, strict=True)
         return [(project(x, waves.real), project(x, waves.imag)) for x, waves in folded]
 
-    def inverse(self, spectra: list[Spectrum]) -> tuple[Tensor, Tensor]:
+    def _halves(self, spectra: list[Spectrum]) -> tuple[Tensor, Tensor]:
         """The two halves of the signal, tapered again."""
         pairs = zip(spectra, self._inverse, strict=True)
         even, odd = (project(real, waves.real) + project(imag, waves.imag) for (real, imag), waves in pairs)
         return (even + odd) * self._tapers[0], (even - odd) * self._tapers[1]
 
-    def mean(self, even: Tensor, odd: Tensor) -> Tensor:
+    def divided(self, spectra: list[Spectrum], powers: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """The two halves of the signal whose spectrum is divided by `powers`, and that filter's first tap."""
+        precisions = [1 / one for one in powers]
+        scaled = [(real * by, imag * by) for (real, imag), by in zip(spectra, precisions, strict=True)]
+        return *self._halves(scaled), self._mean(*precisions)
+
+    def _mean(self, even: Tensor, odd: Tensor) -> Tensor:
         """Over all frequencies, `[..., 1]`."""
         return project(even, self._inverse[0][:, :1].real) + project(odd, self._inverse[1][:, :1].real)
 
@@ -79,13 +85,12 @@ def two_sided_residual(samples: Tensor, span: int) -> tuple[Tensor, Tensor, Tens
     half_windows = ops.concatenate(shifts(frames, half, 0), -1)
     spectra = dft.forward(half_windows[:, :-half], half_windows[:, half:])
     densities = smoothed_powers(spectra, SPECTRUM_FLOOR)
-    precisions = [1 / density for density in densities]
-    first, second = dft.inverse([(real * by, imag * by) for (real, imag), by in zip(spectra, precisions, strict=True)])
+    first, second, own_tap = dft.divided(spectra, densities)
 
     # The windows overlap: each frame is the sum of its share in all that cover it.
     overlapped = shifts(first[:, half:] + second[:, :-half], half, 0)[::-1]
     shares = [part[..., place * FRAME : (place + 1) * FRAME] for place, part in enumerate(overlapped)]
-    by_window = ops.concatenate(shifts(dft.mean(*precisions), span, 0), -1)
+    by_window = ops.concatenate(shifts(own_tap, span, 0), -1)
     sharpness = ops.sqrt(project(by_window, FRAME * np.square(taper).reshape(span, FRAME)[::-1]))
     residual, flat = FRAME * sum(shares[1:], shares[0]) / sharpness, [ops.shape(frames)[0], -1]
     return ops.reshape(residual, flat), ops.reshape(sharpness, flat), ops.concatenate(densities, -1)
