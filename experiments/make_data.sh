@@ -102,6 +102,9 @@ for name in "$@"; do
           dataset "${for_amr[@]}" "${for_wideband[@]}" "${for_bits[@]}" --encoders own,debian,debian-mixed,debian-any \
             runs/corpus/wide-{1..4} "$data"/speech/unscripted runs/corpus/prompts "$float" "$out" ;;
       esac ;;
+    teachers) # not data, but the larger network that the G.729 presets learn from
+      mkdir -p "$out"
+      git -C "$(dirname "$0")/.." archive 0b6f82d:keras_steg/presets/shipped g729 | tar -x -C "$out" ;;
     released) # not data, but the weights that several presets start from
       mkdir -p "$out"
       git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped g729 g729-fast pcm16 | tar -x -C "$out" ;;

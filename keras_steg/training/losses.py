@@ -1,5 +1,6 @@
 """Which of a model's outputs are trained, and how."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,8 @@ _WINDOW_WEIGHT = {"frames": 0.15, "samples": 0.01}
 _EVIDENCE_WEIGHT = {"evidence": 1.0, "variant_evidence": 1.5}  # the loss is a mean over two columns, or three
 _LEAST_COLUMN_WEIGHT = 0.5  # so that a model with more families learns each as well
 _SPEECH_WEIGHT = 0.1
+_SPEECH_TEMPERATURE = 4.0  # a scan tells logits apart down to -12, where their chances hardly differ
+_USUAL_RATE = 0.2  # the middle of those that are hard to see, for a clip that has none of its own
 _SURPRISE_WEIGHT = 0.3
 _RATE_WEIGHT = 0.3
 _FLIPS_WEIGHT = 30.0  # its loss is a mean over hundreds of places, of which one or two were flipped
@@ -42,10 +45,19 @@ def evidence_loss(signed_rates: Any, evidence: Any) -> Any:
 
 
 def distillation_loss(signed_rates: Any, own_and_taught: Any) -> Any:
-    """A teacher's belief that each step carries bits takes the place of the label, which is mostly noise."""
+    """A teacher's belief that each step carries bits takes the place of the label, which is mostly noise.
+
+    It has a belief about every step, so covers and other families' clips teach too.
+    """
     evidence, taught = ops.split(own_and_taught, 2, -1)
     prior, known = _prior(signed_rates)
-    return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, known)
+    prior = ops.where(known, prior, math.log(_USUAL_RATE / (1 - _USUAL_RATE)))
+    return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, True)
+
+
+def taught_speech_loss(_: Any, own_and_taught: Any) -> Any:
+    logits, taught = ops.split(own_and_taught / _SPEECH_TEMPERATURE, 2, -1)
+    return _masked_cross_entropy(ops.sigmoid(taught), logits, True)
 
 
 def known_labels_loss(labels: Any, logits: Any) -> Any:
@@ -91,7 +103,9 @@ def choose_losses(
     elif burst_penalty:
         losses[finest] = with_burst_penalty(losses[finest], burst_penalty, columns)
     if "speech" in outputs:
-        losses["speech"], weights["speech"] = known_labels_loss, _SPEECH_WEIGHT
+        has_teachers = len(model.output["speech"].shape) == 3
+        losses["speech"] = taught_speech_loss if has_teachers else known_labels_loss
+        weights["speech"] = 1.0 if has_teachers else _SPEECH_WEIGHT
     if MATCHING in outputs:
         losses[MATCHING], weights[MATCHING] = known_labels_loss, 1.0
         losses[MATCHING_RATE], weights[MATCHING_RATE] = rate_loss, _RATE_WEIGHT

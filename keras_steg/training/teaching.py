@@ -11,7 +11,7 @@ from keras_steg.training.outputs import pooled_families
 
 
 def with_teacher(student: keras.Model, teacher: keras.Model, clips: Clips) -> keras.Model:
-    """A model that shares the student's weights, and has the teacher's evidence beside its own."""
+    """A model that shares the student's weights, and has the teacher's evidence and speech beside its own."""
     studied, known = pooled_families(student), pooled_families(teacher)
     if not (studied and known) or clips.marks is None:
         raise InputError("a teacher needs clips from `keras-steg dataset`, and two models that give `evidence`")
@@ -24,7 +24,14 @@ def with_teacher(student: keras.Model, teacher: keras.Model, clips: Clips) -> ke
         taught, columns = "variant_evidence", [variant_columns(known).index(one) for one in variant_columns(studied)]
     else:
         taught, columns = "evidence", [list(known).index(family) for family in studied]
-    frozen = keras.Model(teacher.input, ops.take(theirs[taught], columns, -1), name="teacher")
+    lessons = {taught: ops.take(theirs[taught], columns, -1)}
+    if "speech" in own.keys() & theirs.keys():
+        lessons["speech"] = theirs["speech"]
+    frozen = keras.Model(teacher.input, lessons, name="teacher")
     frozen.trainable = False  # as an argument, it wouldn't reach the layers
+    given = frozen(student.input)
     outputs = {name: output for name, output in own.items() if name not in EVIDENCE}
-    return keras.Model(student.input, outputs | {taught: ops.concatenate([own[taught], frozen(student.input)], -1)})
+    outputs[taught] = ops.concatenate([own[taught], given[taught]], -1)
+    if "speech" in given:
+        outputs["speech"] = ops.stack([own["speech"], given["speech"]], -1)
+    return keras.Model(student.input, outputs)
