@@ -56,7 +56,7 @@ for name in "$@"; do
         --methods lsb,lsb-swap,lsb-swap,lsb-matching,lsb-4-bits --rates 0.1,0.1,0.1,0.15,0.2,0.3,0.5,0.9 ;;
     pcm16)
       dataset "${for_lsb[@]}" "$out" --codec pcm16 \
-        --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits --rates 0.05,0.1,0.15,0.2,0.3,0.5,0.7,0.9 --conditions "$equipment" ;;
+        --covers 3 --methods lsb,lsb,lsb-matching,lsb-swap,lsb-2-bits --rates 0.1,0.2,0.3,0.5,0.7,0.9,1 --conditions "$equipment" ;;
     g722) # Asterisk's own files are coded covers, and joining them gives the splices that a call to a menu has
       for voice in allison/en_US_f_Allison june/fr_CA_f_June carlo/it_IT_m_Carlo maxim/ru_RU_f_IvrvoiceRU; do
         mkdir -p "runs/corpus/g722/${voice%/*}"
