@@ -12,7 +12,7 @@ from fixtures.build_dialogs import ANN, AS_CAT, BEN, PBX, Leg
 from summaries import read, summarise
 
 import keras_steg
-from keras_steg.codecs import PCMU
+from keras_steg.codecs import G729, PCMU
 from keras_steg.scanning.inputs import Reader
 
 
@@ -83,6 +83,16 @@ def test_an_echo_is_a_copy_and_blames_nobody(sent, stego_frames, greeting, live)
     found = read(pcap(sorted(packets)), live=live, chunk=3000)
     marks = {one.stream.call.sender: (one.stream.call.party, "copy" in one.notes) for one in found}
     assert marks == {"caller": ("sip:ann@example.net", False), "callee": (None, True)}
+
+
+@pytest.mark.parametrize("frames_in_a_packet", [1, 3, 4])
+@pytest.mark.parametrize("codec", [G729, PCMU])
+def test_an_echo_may_cut_the_sound_into_other_packets(speech, codec, frames_in_a_packet):
+    payload, kind = codec.encode(speech[:48000]), codec.rtp.payload_type
+    there = on_ethernet(packetise(payload, kind), ANN, BEN)
+    back = on_ethernet(packetise(payload, kind, frames_in_a_packet, start=START + 0.07), BEN, ANN)
+    found = read(pcap(sorted(there + back)), chunk=20_000)
+    assert {one.stream.source.port: "copy" in one.notes for one in found} == {ANN[1]: False, BEN[1]: True}
 
 
 def test_a_side_that_changes_what_it_sends_back_is_no_copy(sent, stego_frames):

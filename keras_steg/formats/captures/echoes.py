@@ -12,7 +12,8 @@ from keras_steg.formats.rtp_packets import RtpPackets
 
 COPY = Note("copy", "it is an echo: it repeats the payloads that came from the other end")
 
-_SAMPLE_SIZE = 128  # payloads
+_PIECE_SIZES = (80, 10)  # bytes in 10 ms of G.711 or G.722, and of G.729. Any other payload is one piece.
+_SAMPLE_SIZE = 128  # pieces
 _FEWEST_COPIES = 20  # different ones: more than the kinds of silence and tones that both ends may send alike
 _LEAST_SHARE = 0.95  # the rest may be concealed losses, or have been dropped by the capture
 _LONGEST_DELAY_SECONDS = 2.0  # echo tests add up to a second on purpose
@@ -21,17 +22,24 @@ _WEIGHTS = np.uint32(2654435761) ** np.arange(1, 11, dtype=np.uint32)  # powers 
 _MOST_FLOWS, _STREAMS_IN_A_FLOW = 20_000, 4
 
 
-def _sampling_keys(packets: RtpPackets) -> np.ndarray:
-    """uint32 `[packets]`: a quick hash of a few bytes that are spread over each payload."""
-    sizes = packets.table["captured"][:, None]
-    places = sizes.cumsum(0) - sizes + sizes * np.arange(len(_WEIGHTS)) // len(_WEIGHTS)
-    return packets.payload_bytes().take(places, mode="clip").astype(np.uint32) @ _WEIGHTS
+def _pieces(packets: RtpPackets) -> tuple[np.ndarray, np.ndarray]:
+    """Their sizes and times. They are the same however an echo cuts the sound into packets."""
+    sizes = packets.table["captured"].astype(np.intp)
+    piece_sizes = np.select([sizes % size == 0 for size in _PIECE_SIZES], _PIECE_SIZES, sizes)
+    counts = sizes // piece_sizes
+    return piece_sizes.repeat(counts), packets.table["time"].repeat(counts)
+
+
+def _sampling_keys(data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """uint32 `[pieces]`: a quick hash of a few bytes that are spread over each."""
+    places = starts[:, None] + sizes[:, None] * np.arange(len(_WEIGHTS)) // len(_WEIGHTS)
+    return data.take(places).astype(np.uint32) @ _WEIGHTS
 
 
 class Echo:
-    """A sample of one stream's payloads: those with the lowest checksums, so that two streams pick the same ones.
+    """A sample of one stream's pieces: those with the lowest checksums, so that two streams pick the same ones.
 
-    A checksum is a sampling key and then a CRC, so only the payloads with the lowest keys need be read whole.
+    A checksum is a sampling key and then a CRC, so only the pieces with the lowest keys need be read whole.
     """
 
     def __init__(self, opposites: deque["Echo"]) -> None:
@@ -41,19 +49,23 @@ class Echo:
 
     def add(self, packets: RtpPackets, is_last: bool) -> None:
         is_too_short = is_last and len(self._checksums) + len(packets) < _FEWEST_COPIES
-        if is_too_short or not len(packets.payload_bytes()):
+        if is_too_short or not len(data := packets.payload_bytes()):
             return
-        keys, rows = np.unique(_sampling_keys(packets), return_index=True)
-        sample = packets[rows[:_SAMPLE_SIZE]]
-        crcs = np.fromiter(map(zlib.crc32, sample.payloads()), np.uint64, len(sample))
-        new = keys[:_SAMPLE_SIZE].astype(np.uint64) << np.uint64(32) | crcs
+        sizes, times = _pieces(packets)
+        ends = sizes.cumsum()
+        keys, rows = np.unique(_sampling_keys(data, ends - sizes, sizes), return_index=True)
+        keys = keys.astype(np.uint64) << np.uint64(32)
+        may_enter = keys.searchsorted(self._checksums[-1]) if len(self._checksums) == _SAMPLE_SIZE else _SAMPLE_SIZE
+        rows = rows[: min(may_enter, _SAMPLE_SIZE)]
+        crcs = np.array([zlib.crc32(data[ends[row] - sizes[row] : ends[row]]) for row in rows], np.uint64)
+        new = keys[: len(rows)] | crcs
         checksums, firsts = np.unique(np.concatenate([self._checksums, new]), return_index=True)
         self._checksums = checksums[:_SAMPLE_SIZE].copy()
-        self._times = np.concatenate([self._times, sample.table["time"]])[firsts[:_SAMPLE_SIZE]]
+        self._times = np.concatenate([self._times, times[rows]])[firsts[:_SAMPLE_SIZE]]
         self.newest = float(packets.table["time"][-1])
 
     def is_copy(self) -> bool:
-        """Whether, after any greeting of its own, nearly all its payloads had just come from the other end."""
+        """Whether, after any greeting of its own, nearly all its pieces had just come from the other end."""
         return any(self._copies(other) for other in self._opposites if len(other._checksums) >= _FEWEST_COPIES)
 
     def _copies(self, opposite: "Echo") -> bool:
