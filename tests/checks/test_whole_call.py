@@ -67,9 +67,9 @@ def test_strides_count_the_samples_of_linear_pcm(speech, planes, stride, style):
 @pytest.mark.parametrize(("stride", "size"), [(1, 48), (32, 64), (160, 48)])
 def test_a_short_text_is_found_across_the_end_of_a_window(stride, size):
     random = np.random.default_rng(0)
-    noise = random.integers(256, size=2**18 + 160 * 400 + 96, dtype=np.uint8)
+    noise = random.integers(256, size=(2**19 // 160 + 400) * 160, dtype=np.uint8)
     for before in (4, size // 3, size // 2, size - 4):
-        codes, _ = with_text(random, noise, (0,), stride, size, 2**18 - 8 * stride * before)
+        codes, _ = with_text(random, noise, (0,), stride, size, 2**19 - 8 * stride * before)
         (finding,) = check(
             Sample(".pcap", hiding.call([row.tobytes() for row in codes.reshape(-1, 160)], "g722"))
         ).findings
@@ -93,7 +93,7 @@ def without_packet_numbers(record):
 @pytest.mark.parametrize("seed", range(4))
 def test_records_are_the_same_for_any_size_of_read_and_any_other_traffic(speech, seed):
     random, scanner = np.random.default_rng(seed), Scanner()
-    codes = CODECS["pcmu"].encode(np.resize(speech, 45 * 8000))
+    codes = CODECS["pcmu"].encode(np.resize(speech, 75 * 8000))
     if seed:
         codes, _ = with_text(random, codes, (seed,), int(random.integers(1, 33)), 400)
     call = [packet for packet in build.on_ethernet(build.packetise(codes, 0)) if seed != 3 or random.random() > 0.002]
@@ -103,7 +103,7 @@ def test_records_are_the_same_for_any_size_of_read_and_any_other_traffic(speech,
         assert records(scanner, build.pcap(call), chunk) == [alone]
 
     dns = [build.udp(random.bytes(size), ("10.1.1.1", 53), ("10.1.1.2", 999)) for size in (40, 1400)]
-    others = [(build.START + at, build.ethernet(dns[int(at * 1e6) % 2])) for at in random.uniform(0, 45, 3000)]
+    others = [(build.START + at, build.ethernet(dns[int(at * 1e6) % 2])) for at in random.uniform(0, 75, 3000)]
     others += build.on_ethernet(build.packetise(codes[::-1][:80_000], 0, ssrc=9), (build.CALLER[0], 22222))
     among = records(scanner, build.pcap(sorted(call + others)), int(random.integers(50_000, 2**20)))
     assert without_packet_numbers(alone) in map(without_packet_numbers, among)

@@ -24,7 +24,7 @@ class _Window(NamedTuple):
     packets: int
 
 
-_PACKET_WINDOW, _FILE_WINDOW = _Window(2**18, 8000), _Window(2**20, 2**20)
+_PACKET_WINDOW, _FILE_WINDOW = _Window(2**19, 8000), _Window(2**20, 2**20)
 _LIVE_WINDOW = _PACKET_WINDOW._replace(packets=250)  # 5 s of speech
 _RECOVERY_WINDOW = _Window(RECOVERED_BYTES, 2**20)
 # The end of a window is searched again with the next, so that a short text isn't cut in two: 40 characters in one

@@ -20,7 +20,7 @@ from keras_steg.checks.content.text_screen import text_hints
 TEXT_KINDS = ("text", "base64", "hex")
 _TAG = "tag"  # text that is no message, and explains its echoes
 _MOST_IN_TAGS = 512  # bytes of text in a window
-_SCREENED_AT_ONCE = 2**18  # bytes; more would not stay in the processor's cache
+_SCREENED_AT_ONCE = 2**20  # bytes. Fewer cost more calls, and more would not stay in the processor's cache.
 _PIECE_OVERLAP = 64  # bytes: twice the shortest text
 _SCREENED_AGAIN = 2048  # bytes at a window's end, where a file's header or an IP packet may have been cut off
 _GAP = np.zeros(2 * MARGIN, np.uint8)

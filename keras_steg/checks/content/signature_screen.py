@@ -12,11 +12,11 @@ import numpy as np
 
 from keras_steg.checks.content import ip_packets
 from keras_steg.checks.content.file_formats import FILE_FORMATS, FileFormat
-from keras_steg.checks.content.layouts import MIRRORED, counting
+from keras_steg.checks.content.layouts import MIRRORED, counting, scaled
 
 MARGIN = 8  # bytes at each end of a bitstream in which nothing is seen
 _ANCHOR_AT = 6  # bytes into a pattern. A file begins at its anchor, and an IP packet at its pattern's start.
-_MOST_SIGHTINGS = 4096  # bounds the work on a flood of signatures; quiet 16-bit speech gives a few hundred
+_MOST_SIGHTINGS = 4096  # in 256 KiB, against a flood of signatures; quiet 16-bit speech gives a few hundred
 
 
 class Sighting(NamedTuple):
@@ -73,7 +73,8 @@ def sightings(bitstream: np.ndarray) -> list[Sighting]:
         values, masks = table.words[:, side]
         fitting = np.flatnonzero(words[places + 4 * side] & masks.take(entries) == values.take(entries))
         places, entries = places[fitting], entries[fitting]
-    places, entries = places[:_MOST_SIGHTINGS], entries[:_MOST_SIGHTINGS]
+    most = scaled(_MOST_SIGHTINGS, bitstream)
+    places, entries = places[:most], entries[:most]
     found = []
     for place, meaning in zip(places.tolist(), table.meanings[entries].tolist(), strict=True):
         file_format = FILE_FORMATS[meaning // 32] if meaning // 32 < len(FILE_FORMATS) else None

@@ -6,10 +6,11 @@ next bits, and the bit eight places on is the top of the next character.
 
 import numpy as np
 
+from keras_steg.checks.content.layouts import scaled
 from keras_steg.checks.content.text import EXCERPT, SHORTEST
 
 _TRIMMED = (SHORTEST - EXCERPT) // 2  # characters at each end of a run, which may have fitted by chance
-_MOST_HINTS = 4096  # places; beyond them an even share is kept. Quiet 16-bit speech gives up to about 2500 hints.
+_MOST_HINTS = 4096  # places in 256 KiB; beyond them an even share is kept. Quiet 16-bit speech gives up to about 2500.
 _FEWEST_CHANGES = 10  # of 104 bits; text has about 36
 _LOWEST_BITS = np.uint64(0x0101010101010101)
 _EDGES = {True: np.uint64(0xF << 60), False: np.uint64(0xF)}  # bits whose neighbours lie in another word
@@ -85,7 +86,7 @@ def text_hints(bitstream: np.ndarray, whole_bytes: int = 0) -> tuple[np.ndarray,
         is_chosen = np.ones(len(places), bool)
         is_chosen[1:-1] = ~(goes_on[1:] & goes_on[:-1]) | (places[1:-1] % 4 == 0)
         chosen = np.flatnonzero(is_chosen)
-        chosen = chosen[:: len(chosen) // _MOST_HINTS + 1]
+        chosen = chosen[:: len(chosen) // scaled(_MOST_HINTS, bitstream) + 1]
         rows, phase = np.divmod(np.flatnonzero(np.unpackbits(phases[chosen], bitorder="little").view(bool)), 8)
         places = places[chosen[rows]]
         at_phase = run_words[places] >> phase.view(np.uint64) & _LOWEST_BITS
