@@ -11,10 +11,14 @@ from contextlib import contextmanager
 from multiprocessing import get_context, parent_process
 
 from keras_steg.errors import InputError
-from keras_steg.presets.runtime import limit_cores
+from keras_steg.presets.runtime import core_count, limit_cores
 
-MOST_PROCESSES = 8  # each takes about 200 to 600 MB
+_MOST_PROCESSES = 8  # each takes about 200 to 600 MB
 _CORES_EACH = 4  # one process can't keep more busy, as its checks hold Python's lock
+
+
+def process_count() -> int:
+    return min(core_count(), _MOST_PROCESSES)
 
 
 def _end_with_the_parent() -> None:

@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from keras_steg.cli.plugins import IMPORTED, import_plugins
-from keras_steg.cli.processes import MOST_PROCESSES, process_pool
+from keras_steg.cli.processes import process_count, process_pool
 from keras_steg.outputs.entries import Entry
 from keras_steg.presets.config import preset_folder
-from keras_steg.presets.runtime import core_count
 from keras_steg.scanning.inputs import Reader, file_size
 from keras_steg.scanning.scanner import Scanner
 from keras_steg.workers import run_all
@@ -41,11 +40,11 @@ def _jobs(paths: Paths) -> Iterator[Paths]:
 
 def gains_from_processes(sizes: Sequence[int]) -> bool:
     """For files of those sizes, in bytes."""
-    return core_count() > 1 and len(sizes) >= _FEWEST_FILES and sum(sizes) <= _SMALL_FILE_BYTES * len(sizes)
+    return process_count() > 1 and len(sizes) >= _FEWEST_FILES and sum(sizes) <= _SMALL_FILE_BYTES * len(sizes)
 
 
 def _in_processes(scan: Callable[[Paths], list[Entry]], jobs: list[Paths]) -> Iterator[list[Entry]]:
-    with process_pool(min(core_count(), MOST_PROCESSES)) as pool:
+    with process_pool(process_count()) as pool:
         yield from pool.map(scan, jobs)
 
 

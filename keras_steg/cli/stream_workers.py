@@ -11,11 +11,10 @@ from itertools import cycle
 from pathlib import Path
 
 from keras_steg.cli.plugins import IMPORTED, import_plugins
-from keras_steg.cli.processes import MOST_PROCESSES, process_pool
+from keras_steg.cli.processes import process_count, process_pool
 from keras_steg.errors import InputError
 from keras_steg.formats.events import Closed, Event, Opened
 from keras_steg.outputs.entries import Entry
-from keras_steg.presets.runtime import core_count
 from keras_steg.scanning.inputs import Input
 from keras_steg.scanning.records import Result
 from keras_steg.scanning.scanner import Scanner
@@ -98,12 +97,12 @@ def _entries(done: _Round, answers: list[Future[dict[int, Entry]]]) -> Iterator[
 
 def gains_from_workers(sizes: Sequence[int]) -> bool:
     """For files of those sizes, in bytes."""
-    return core_count() > 1 and sum(sizes) >= _FEWEST_BYTES
+    return process_count() > 1 and sum(sizes) >= _FEWEST_BYTES
 
 
 def scan_in_workers(inputs: Iterable[Input], presets: Sequence[str], timelines: bool) -> Iterator[Entry]:
     """What one process would give, in the same order. No input may be live."""
-    options, workers = _Options(tuple(presets), tuple(IMPORTED), timelines), min(core_count(), MOST_PROCESSES)
+    options, workers = _Options(tuple(presets), tuple(IMPORTED), timelines), process_count()
     turns = cycle(range(workers))
     running: deque[tuple[_Round, list[Future[dict[int, Entry]]]]] = deque()
     with ExitStack() as stack:

@@ -70,7 +70,7 @@ class FrameRules(Rules):
     step_name = "frames"
     window_seconds = (4.0, 0.2, 0.1)  # a decoder's state takes some frames to build up
     pause_weight = 0.6
-    batch_steps, weighed_steps = 3200, 20_000
+    batch_steps, weighed_steps = 3200, 6400
     warm_up_seconds = 0.06
     burst_seconds, lowest_burst = 0.2, 18.0  # a frame holds few bits, and a glitch spreads through the decoder's memory
     least_bend = 0.0

@@ -16,8 +16,7 @@ from keras_steg.presets.windowing import SHORTEST_SECONDS
 BIT_EVIDENCE = "bit_evidence"
 DETAILS = ("timeline", "speech", BIT_EVIDENCE)  # outputs for each frame
 MATCHING, MATCHING_RATE = "matching", "matching_rate"  # outputs for samples that were moved to either neighbour
-_ROW_NUMBERS_IN_A_BATCH = 400_000  # so that they stay in the cache
-_ROWS_MADE_TOGETHER = 4800  # `Codec.rows` loops over time, so it is quickest on many windows at once
+_ROW_NUMBERS_IN_A_BATCH = 200_000  # so that they stay in the cache
 
 
 class Detector:
@@ -109,8 +108,8 @@ class Detector:
             return {name: np.zeros(0, np.float32) for name in names}
         whole_frames = windows.shape[1] // self.codec.steps_per_frame * self.codec.steps_per_frame
         in_a_batch, together = self.codec.rules.batch_steps, 1
-        if self.model_input.reads_rows:
-            in_a_batch, together = _ROW_NUMBERS_IN_A_BATCH // self.codec.row_width, _ROWS_MADE_TOGETHER
+        if self.model_input.reads_rows:  # `Codec.rows` loops over time, so it is quickest on many windows at once
+            in_a_batch, together = _ROW_NUMBERS_IN_A_BATCH // self.codec.row_width, self.codec.rules.weighed_steps
         batch_size, together = (max(steps // whole_frames, 1) for steps in (in_a_batch, together))
         return self.runtime.run(windows[:, :whole_frames], batch_size, list(names), self.model_input.of, together)
 

@@ -18,7 +18,7 @@ def folder(tmp_path, write, frames, stego_frames):
 def spread_jobs(monkeypatch):
     """The jobs that went to other processes, once a few files are enough for that."""
     seen, in_processes = [], spreading._in_processes
-    monkeypatch.setattr(spreading, "core_count", lambda: 2)
+    monkeypatch.setattr(spreading, "process_count", lambda: 2)
     monkeypatch.setattr(spreading, "_FEWEST_FILES", 5)
     monkeypatch.setattr(spreading, "_FILES_IN_A_JOB", 2)
     monkeypatch.setattr(spreading, "_in_processes", lambda scan, jobs: seen.extend(jobs) or in_processes(scan, jobs))
@@ -39,7 +39,7 @@ def test_saving_keeps_the_files_in_one_process(cli, folder, spread_jobs, tmp_pat
 
 
 def test_few_or_large_files_stay_in_one_process(monkeypatch):
-    monkeypatch.setattr(spreading, "core_count", lambda: 4)
+    monkeypatch.setattr(spreading, "process_count", lambda: 4)
     assert spreading.gains_from_processes([10_000] * 5000)
     assert not spreading.gains_from_processes([10_000] * 50)
     assert not spreading.gains_from_processes([10**7] * 5000)

@@ -34,7 +34,7 @@ def capture(frames, stego_frames):
 
 @pytest.fixture(autouse=True)
 def three_workers_and_small_rounds(monkeypatch):
-    monkeypatch.setattr(stream_workers, "core_count", lambda: 3)
+    monkeypatch.setattr(stream_workers, "process_count", lambda: 3)
     monkeypatch.setattr(stream_workers, "_BYTES_IN_A_SHARE", 5000)
 
 
@@ -96,7 +96,7 @@ def long_scan(write, capture):
     """A command in a process group of its own, once its workers have given a record."""
     program = (
         "import sys; from keras_steg.cli import main, stream_workers as workers; "
-        "workers.core_count, workers._FEWEST_BYTES = lambda: 2, 0; sys.exit(main.main())"
+        "workers.process_count, workers._FEWEST_BYTES = lambda: 2, 0; sys.exit(main.main())"
     )
     command = [sys.executable, "-uc", program, "scan", "--jsonl", *[write("calls.pcap", capture)] * 1500]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0) as scan:

@@ -14,6 +14,7 @@ import soundfile
 import soxr
 from conftest import ROOT
 
+from keras_steg import Detector
 from keras_steg.data import Clips
 from keras_steg.data.splits import validation_talkers
 from keras_steg.errors import InputError
@@ -110,3 +111,13 @@ def test_a_random_split_shares_talkers_and_no_sound(script, dataset):
     trained_on, held_out = (side.manifest for side in sides)
     assert len(trained_on) + len(held_out) == 5 * len(clips) and len(held_out) < len(trained_on)
     assert set(trained_on["talker"]) & set(held_out["talker"]) and not sounds(trained_on) & sounds(held_out)
+
+
+def test_a_first_stage_that_sees_nothing_loses_the_findings(script, dataset, monkeypatch):
+    first_stage, clips, full = script("first_stage"), Clips.from_dataset(dataset, "train"), Detector("g729")
+    by_itself = first_stage.lost_findings(clips, full, full)
+    assert by_itself["findings"]["all"] > 10 and not by_itself.loc["all", 0.1]
+
+    scores = first_stage._window_scores
+    monkeypatch.setattr(first_stage, "_window_scores", lambda *given: np.full(4, -scores(*given).max()))
+    assert first_stage.lost_findings(clips, full, full).loc["all", 0.5] == 100

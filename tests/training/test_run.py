@@ -109,10 +109,21 @@ def test_a_model_names_the_fields_that_the_files_lack(clips, tmp_path):
         train(Settings("cmferm"), replace(clips[0], fields=("L1", "L2", "L3")), clips[1], tmp_path)
 
 
-def test_the_distillation_loss_is_least_at_the_teachers_evidence():
-    signed_rates = np.float32([[[0.3], [-0.3]]])
+@pytest.mark.parametrize("rate", [0, 0.3, 1])
+def test_the_distillation_loss_is_least_at_the_teachers_evidence(rate):
+    signed_rates = np.float32([[[rate], [-rate]]])
     losses = [float(distillation_loss(signed_rates, np.float32([[[own, -2]] * 2]))[0]) for own in range(-4, 3)]
     assert np.argmin(losses) == 2
+
+
+def test_a_student_learns_where_its_teacher_hears_speech(clips):
+    teacher = build_lookup_net(2)
+    teacher.get_layer("speech_out").bias.assign([-9])
+    model = with_teacher(build_lookup_net(2), teacher, clips[0])
+    loss = choose_losses(model, clips[0], taught=True)[0]["speech"]
+    own_and_taught = model(clips[0].windows(100, 2))["speech"].numpy()
+    losses = [float(np.mean(loss(None, own_and_taught + np.float32([own, 0])))) for own in (-12, -9, -6, 0)]
+    assert np.argmin(losses) == 1
 
 
 @pytest.mark.slow

@@ -137,10 +137,14 @@ def _merged(tables: list[Blocks]) -> Blocks:
     if len(tables) == 1:
         return tables[0]
     codec = tables[0].codec
-    arrays = {name: np.concatenate([getattr(table, name) for table in tables]) for name in _ARRAYS}
-    order = arrays["first_steps"].argsort(kind="stable")
-    _, firsts = np.unique(arrays["first_steps"][order] // codec.steps(BLOCK_SECONDS), return_index=True)
-    return Blocks(codec, *(_MERGED_BY.get(name, np.add).reduceat(arrays[name][order], firsts) for name in _ARRAYS))
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(table, name) for table in tables])
+
+    first_steps = joined("first_steps")
+    order = first_steps.argsort(kind="stable")
+    _, firsts = np.unique(first_steps[order] // codec.steps(BLOCK_SECONDS), return_index=True)
+    return Blocks(codec, *(_MERGED_BY.get(name, np.add).reduceat(joined(name)[order], firsts) for name in _ARRAYS))
 
 
 class Evidence:
@@ -161,4 +165,6 @@ class Evidence:
             self._recent = []
 
     def blocks(self) -> Blocks:
-        return _merged(self._chunks + self._recent or [self._none])
+        if self._chunks or self._recent:  # a long stream is then neither held twice nor merged again
+            self._chunks, self._recent = [_merged(self._chunks + self._recent)], []
+        return self._chunks[0] if self._chunks else self._none

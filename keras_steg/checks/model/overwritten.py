@@ -22,6 +22,7 @@ from keras_steg.formats.events import Stream
 from keras_steg.presets.rates import BIT_RATES
 
 _LONGEST_BLOCKS = round(CALIBRATED_SECONDS / BLOCK_SECONDS)
+_BLOCKS_IN_A_PIECE = 240  # whose sums stay in the cache
 _GROWTH = 0.15  # of a threshold, as the speech grows by a factor of e. Clean pieces' tails ask for about 0.1.
 _MOST_MARGIN = 3.0  # as scores have a ceiling. No clean piece of the calibration reaches even the threshold itself.
 # These three were chosen on validation talkers.
@@ -33,13 +34,19 @@ _SIDE_EFFECT = 0.6  # the most that one overwritten place usually gives another,
 _MOST_SPANS = 64  # of a finding, which bounds the search
 
 
-def scores(of_bits: np.ndarray) -> np.ndarray:
-    """From `[blocks, places, BIT_RATES]` to `[places]`: the most evidence, at the first rate, in up to 10 s."""
+def _best_in_a_piece(of_bits: np.ndarray) -> np.ndarray:
     sums = running_sums(of_bits[..., 0])
     if len(of_bits) <= _LONGEST_BLOCKS:
         return (sums - np.minimum.accumulate(sums)).max(0)
     padded = np.pad(sums, [(_LONGEST_BLOCKS, 0), (0, 0)])
     return (sums - sliding_window_view(padded, _LONGEST_BLOCKS + 1, 0).min(-1)).max(0)
+
+
+def scores(of_bits: np.ndarray) -> np.ndarray:
+    """From `[blocks, places, BIT_RATES]` to `[places]`: the most evidence, at the first rate, in up to 10 s."""
+    firsts = range(0, max(len(of_bits), 1), _BLOCKS_IN_A_PIECE)
+    pieces = (of_bits[first : first + _BLOCKS_IN_A_PIECE + _LONGEST_BLOCKS] for first in firsts)
+    return np.max([_best_in_a_piece(piece) for piece in pieces], 0)
 
 
 def _stands_out(found: np.ndarray, is_used: np.ndarray) -> np.ndarray:

@@ -27,13 +27,15 @@ class Repeats:
             return np.zeros(len(starts), bool)
         firsts = np.minimum(starts - window.start, window.received - self._shortest)
         data, step_bytes = window.payload.tobytes(), window.payload[0].nbytes
-        repeated = np.array([self._came_before(data, int(first), step_bytes) for first in firsts], bool)
+        kept = b"".join(self._kept)
+        heard = kept + data
+        begins = len(kept) + step_bytes * firsts
+        repeated = np.array([self._came_before(heard, begin, step_bytes) for begin in begins.tolist()], bool)
         if not repeated.all():
             self._kept.append(data)
         return repeated
 
-    def _came_before(self, data: bytes, first: int, step_bytes: int) -> bool:
-        """Whether the half second from that step did: earlier in the same window, or in one that was kept."""
-        end = (first + self._shortest) * step_bytes
-        block = data[first * step_bytes : end]
-        return data.find(block, 0, end - step_bytes) >= 0 or any(block in earlier for earlier in self._kept)
+    def _came_before(self, heard: bytes, begin: int, step_bytes: int) -> bool:
+        """Whether the half second from that byte on did."""
+        end = begin + self._shortest * step_bytes
+        return heard.find(heard[begin:end], 0, end - step_bytes) >= 0

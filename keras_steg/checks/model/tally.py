@@ -13,6 +13,7 @@ from keras_steg.codecs import Codec
 from keras_steg.presets.rates import BIT_RATES, RATES
 
 _MOST_BIT_EVIDENCE = 3.0  # of one frame, so that a splice or a lost packet counts for little
+_NUMBERS_IN_THE_CACHE = 50_000
 
 
 class Scored(NamedTuple):
@@ -39,14 +40,13 @@ def _of_bits(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
     A hidden bit differs from the one that it replaces half of the time, so the log ratio is log(1 + r·(exp(e) - 1)/2).
     """
-    rise = np.minimum(evidence, _MOST_BIT_EVIDENCE)
-    np.exp(rise, out=rise)
-    rise -= 1
-    sums, ratios = np.empty((*weights.shape[:2], rise.shape[-1], len(BIT_RATES)), np.float16), np.empty_like(rise)
-    for column, rate in enumerate(BIT_RATES):
-        np.multiply(rise, rate / 2, out=ratios)
-        ratios += 1
-        sums[..., column] = weights @ np.log(ratios, out=ratios)
+    sums = np.empty((*weights.shape[:2], evidence.shape[-1], len(BIT_RATES)), np.float16)
+    together = _NUMBERS_IN_THE_CACHE // (evidence[0].size + 1) + 1
+    for first in range(0, len(evidence), together):
+        some = slice(first, first + together)
+        rise = np.exp(evidence[some].clip(-np.inf, _MOST_BIT_EVIDENCE)) - 1
+        for column, rate in enumerate(BIT_RATES.tolist()):
+            sums[some, ..., column] = weights[some] @ np.log(rise * (rate / 2) + 1)
     return sums
 
 

@@ -22,7 +22,7 @@ def sharpen(pulses: np.ndarray, lags: np.ndarray, gains: np.ndarray) -> None:
 
 
 def _energy(vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("...n,...n->...", vectors, vectors)[..., None] + _TINY
+    return np.vecdot(vectors, vectors)[..., None] + _TINY
 
 
 def excite(
@@ -48,32 +48,31 @@ def excite(
     signal = np.zeros((batch, past + count * length), np.float32)
     flat, firsts = signal.ravel(), past + signal.shape[1] * np.arange(batch)[:, None]
 
-    # Where each lag reads, from the subframe's start. A short lag reads the subframe's own samples. They are first
-    # guessed by repeating the past, and then read from that guess.
+    # A short lag reads the subframe's own samples. They are first guessed by repeating the past, and then read from
+    # that guess. For each lag, these are the places that the guess reads, from the subframe's start:
     every_lag = np.maximum(np.arange(past), 1)[:, None]
     places = np.arange(-reach, length + reach) - every_lag
     repeating = np.where(places < 0, places, places % every_lag - every_lag)
-    read = np.empty((batch, length + 2 * reach), np.float32)
+    starts = firsts + length * np.arange(count)[:, None, None]  # `[subframes, batch, 1]`, in `flat`
+    first_read, is_short = starts[..., 0] - lags.T - reach, lags.T < length + reach
+    runs, read = sliding_window_view(flat, length + 2 * reach), np.empty((batch, length + 2 * reach), np.float32)
     around_each = sliding_window_view(read, length, 1)
-    passes = np.where((lags < length + reach).any(0), 2, 1)
 
     innovation = pulses * (levels[..., None] * np.sqrt(length / _energy(pulses)))
-    tilt = np.zeros((batch, 1), np.float32)
+    energies, tilt = _energy(innovation), np.zeros((batch, 1), np.float32)
     for subframe in range(count):
-        own = signal[:, past + subframe * length :][:, :length]
-        starts = firsts + subframe * length
-        for reading in (repeating, places)[: passes[subframe]]:
-            flat.take(reading[lags[:, subframe]] + starts, out=read, mode="clip")
-            np.einsum("bkn,bk->bn", around_each, taps[:, subframe], out=own)
-        own *= pitch_gains[:, subframe, None]
+        own = signal[:, past + subframe * length : past + (subframe + 1) * length]
+        if len(short := is_short[subframe].nonzero()[0]):
+            flat.take(repeating[lags[short, subframe]] + starts[subframe, short], out=read[: len(short)], mode="clip")
+            own[short] = np.einsum("bkn,bk->bn", around_each[: len(short)], taps[short, subframe])
+        read[:] = runs[first_read[subframe]]
+        voiced = np.einsum("bkn,bk->bn", around_each, taps[:, subframe]) * pitch_gains[:, subframe, None]
         added = innovation[:, subframe]
         if most_tilt:
-            energy, voiced = _energy(added), _energy(own)
             added[:, 1:] -= tilt * added[:, :-1]
-            added *= np.sqrt(energy / _energy(added))
-            tilt = most_tilt * voiced / (voiced + energy)
-        own += added
-        np.clip(own, -FULL_SCALE, FULL_SCALE, out=own)
+            added *= np.sqrt(energies[:, subframe] / _energy(added))
+            tilt = most_tilt / (1 + energies[:, subframe] / _energy(voiced))
+        (voiced + added).clip(-FULL_SCALE, FULL_SCALE, out=own)
     return signal[:, past:].reshape(pulses.shape), innovation
 
 

@@ -80,3 +80,10 @@ def test_recover_reads_text_from_any_places_that_the_model_suspects(cli, write, 
     stego = hidden(frames[:1500], *places, bits=np.unpackbits(np.frombuffer(TEXT, np.uint8)))
     assert cli("recover", write("call.g729", stego), tmp_path / "out")[0] == 0
     assert TEXT in (tmp_path / "out/01.txt").read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_score_is_the_best_sum_of_up_to_10_s_anywhere_in_a_long_call(seed):
+    of_bits = np.random.default_rng(seed).normal(0.1, 1, (700, 40, 2)).astype(np.float16)
+    sums = [of_bits[first:, :, 0][:20].cumsum(0, dtype=float).max(0) for first in range(len(of_bits))]
+    assert overwritten.scores(of_bits) == pytest.approx(np.max(sums, 0))
