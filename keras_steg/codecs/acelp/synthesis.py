@@ -53,19 +53,22 @@ def excite(
     every_lag = np.maximum(np.arange(past), 1)[:, None]
     places = np.arange(-reach, length + reach) - every_lag
     repeating = np.where(places < 0, places, places % every_lag - every_lag)
-    starts = firsts + length * np.arange(count)[:, None, None]  # `[subframes, batch, 1]`, in `flat`
-    first_read, is_short = starts[..., 0] - lags.T - reach, lags.T < length + reach
-    runs, read = sliding_window_view(flat, length + 2 * reach), np.empty((batch, length + 2 * reach), np.float32)
+    is_short = lags < length + reach
+    starts = firsts + length * np.arange(count)  # of each subframe, in `flat`
+    first_read = starts - lags - reach
+    runs = sliding_window_view(flat, length + 2 * reach)
+    read = np.empty((batch, length + 2 * reach), np.float32)
     around_each = sliding_window_view(read, length, 1)
 
     innovation = pulses * (levels[..., None] * np.sqrt(length / _energy(pulses)))
     energies, tilt = _energy(innovation), np.zeros((batch, 1), np.float32)
     for subframe in range(count):
         own = signal[:, past + subframe * length : past + (subframe + 1) * length]
-        if len(short := is_short[subframe].nonzero()[0]):
-            flat.take(repeating[lags[short, subframe]] + starts[subframe, short], out=read[: len(short)], mode="clip")
+        if len(short := is_short[:, subframe].nonzero()[0]):
+            guessed = repeating[lags[short, subframe]] + starts[short, subframe, None]
+            flat.take(guessed, out=read[: len(short)], mode="clip")
             own[short] = np.einsum("bkn,bk->bn", around_each[: len(short)], taps[short, subframe])
-        read[:] = runs[first_read[subframe]]
+        read[:] = runs[first_read[:, subframe]]
         voiced = np.einsum("bkn,bk->bn", around_each, taps[:, subframe]) * pitch_gains[:, subframe, None]
         added = innovation[:, subframe]
         if most_tilt:
