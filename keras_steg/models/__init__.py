@@ -13,7 +13,6 @@ from keras_steg.models.excitation_net import build_excitation_net
 from keras_steg.models.fcem import build_fcem
 from keras_steg.models.fsm import build_fsm
 from keras_steg.models.lookup_net import build_lookup_net
-from keras_steg.models.pcm_net import build_pcm_net
 from keras_steg.models.registry import ARCHITECTURES, register
 from keras_steg.models.residual_net import build_residual_net
 from keras_steg.models.rnn_sm import build_rnn_sm, build_rnn_sm_pruned
@@ -34,7 +33,6 @@ __all__ = [
     "build_fsm",
     "build_idc",
     "build_lookup_net",
-    "build_pcm_net",
     "build_pitch_differences",
     "build_pulse_pairs",
     "build_residual_net",

@@ -4,18 +4,19 @@ Some of those arguments chose forms that builders no longer offer. A change to a
 """
 
 import inspect
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import keras
 
+from keras_steg.codecs import CODECS
+from keras_steg.data.labels import variant_columns
 from keras_steg.layers import EvidencePooling, PitchFeatures, ResidualFeatures
+from keras_steg.models.blocks import payload_input, sample_net, speech_logits
 from keras_steg.models.codebook_branch import in_codebook
 from keras_steg.models.excitation_net import excitation_network
 from keras_steg.models.g729_blocks import pitch_vector
 from keras_steg.models.lookup_net import lookup_network
-from keras_steg.models.pcm_net import pcm_network
 from keras_steg.models.registry import architecture, as_classifier
 
 Arguments = dict[str, Any]
@@ -47,32 +48,31 @@ def _lookup_net(stored: Arguments) -> keras.Model:
     return lookup_network(read_pitch, _pooling(stored), width, stored["finds_speech"])
 
 
-def _pcm_net(stored: Arguments) -> keras.Model:
-    front_end = ResidualFeatures(stored["codec"], stored["two_sided"], stored["masks_robbed_bits"], name="residuals")
-    return pcm_network(front_end, stored["width"], stored["finds_speech"], stored["families"])
+def _slow_residual_net(stored: Arguments) -> keras.Model:
+    codec, width, families = CODECS[stored["codec"]], stored["width"], stored["families"]
+    payload = payload_input(codec)
+    front_end = ResidualFeatures(codec.name, stored["two_sided"], stored["masks_robbed_bits"], name="residuals")
+    features, usable, bands = front_end(payload)
+    evidence = sample_net(features, (width, width), len(variant_columns(families))) * usable
+    outputs = EvidencePooling(families, codec.steps_per_frame, name="pooling")(evidence)
+    if stored["finds_speech"]:
+        outputs["speech"] = speech_logits(bands, 32)
+    return keras.Model(payload, outputs, name="residual_net")
 
 
-# By today's builder: an argument that only its earlier forms had, and what makes those
-_EARLIER_FORMS: dict[str, tuple[str, Callable[[Arguments], keras.Model]]] = {
-    "excitation_net": ("variants", _excitation_net),
-    "lookup_net": ("variants", _lookup_net),
-    "pcm_net": ("quick", _pcm_net),
-}
-
-
-def in_todays_terms(builder: str, stored: Arguments) -> tuple[str, Arguments]:
-    """The builder of that network or of its successor, and those of the arguments that it takes."""
-    if builder == "residual_net" and not stored.get("quick", True):
-        builder = "pcm_net"
+def still_accepted(builder: str, stored: Arguments) -> Arguments:
+    """Those of the arguments that the builder takes today."""
     accepted = inspect.signature(architecture(builder).build).parameters
-    return builder, {name: value for name, value in stored.items() if name in accepted}
+    return {name: value for name, value in stored.items() if name in accepted}
 
 
 def build_as_stored(builder: str, stored: Arguments) -> Any:
     """Exactly the network that those arguments gave when they were stored."""
-    builder, arguments = in_todays_terms(builder, stored)
-    if builder in _EARLIER_FORMS:
-        telling_argument, build = _EARLIER_FORMS[builder]
-        if telling_argument in stored:
-            return as_classifier(build(stored))
-    return architecture(builder).build(**arguments)
+    match builder, stored:  # each earlier form is told by an argument that its builder has lost
+        case "excitation_net", {"variants": _}:
+            return as_classifier(_excitation_net(stored))
+        case "lookup_net", {"variants": _}:
+            return as_classifier(_lookup_net(stored))
+        case "residual_net", {"quick": False}:
+            return as_classifier(_slow_residual_net(stored))
+    return architecture(builder).build(**still_accepted(builder, stored))

@@ -15,7 +15,7 @@ from keras_steg.data.clips import Clips
 from keras_steg.data.labels import Families, families_of
 from keras_steg.errors import InputError
 from keras_steg.layers.backend import ON_TENSORFLOW
-from keras_steg.models.migration import in_todays_terms
+from keras_steg.models.migration import still_accepted
 from keras_steg.models.registry import architecture
 from keras_steg.presets.config import PresetConfig, preset_folder, read_config
 from keras_steg.presets.model_input import ModelInput
@@ -46,9 +46,9 @@ def _storable(value: Any) -> bool:
 
 def _inherited(settings: Settings, start: PresetConfig, families: Families) -> dict[str, Any]:
     """The arguments of the preset to start from, with any families that are new to it."""
-    builder, arguments = in_todays_terms(start.builder, start.arguments or {})
-    if builder != settings.model:
-        raise InputError(f"preset {settings.start_from}: its model is {builder}, not {settings.model}")
+    if start.builder != settings.model:
+        raise InputError(f"preset {settings.start_from}: its model is {start.builder}, not {settings.model}")
+    arguments = still_accepted(start.builder, start.arguments or {})
     if "families" in arguments:
         arguments["families"] = arguments["families"] | {
             name: own for name, own in families.items() if name not in start.families

@@ -12,7 +12,7 @@ from keras_steg import Detector
 from keras_steg.data import Clips
 from keras_steg.data.shards import CARRIER
 from keras_steg.embed import METHODS, Method, register_method
-from keras_steg.models.migration import build_as_stored, in_todays_terms
+from keras_steg.models.migration import build_as_stored, still_accepted
 from keras_steg.presets import migration
 from keras_steg.presets.config import read_config, write_config
 from keras_steg.presets.windowing import Weighting, Windowing
@@ -68,9 +68,9 @@ def test_each_builder_of_format_1_makes_the_network_that_it_did(builder, weights
     assert build_as_stored(builder, migration._ARGUMENTS[builder]).count_params() == weights
 
 
-def test_an_earlier_form_is_fine_tuned_by_its_successor():
-    builder, arguments = in_todays_terms("residual_net", migration._ARGUMENTS["residual_net"])
-    assert builder == "pcm_net" and set(arguments) == {"codec", "width", "finds_speech", "families"}
+def test_an_earlier_form_is_fine_tuned_without_the_arguments_that_are_gone():
+    stored = migration._ARGUMENTS["residual_net"]
+    assert stored.keys() - still_accepted("residual_net", stored).keys() == {"quick", "two_sided", "masks_robbed_bits"}
 
 
 def test_a_new_family_changes_no_stored_preset(request):

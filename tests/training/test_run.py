@@ -17,11 +17,10 @@ from keras_steg.codecs import PCMU
 from keras_steg.data import Clips
 from keras_steg.data.batches import Batches
 from keras_steg.errors import InputError
-from keras_steg.layers import ResidualFeatures
-from keras_steg.models import build_cmferm, build_lookup_net, build_pcm_net
-from keras_steg.models.blocks import LSB_FAMILIES
+from keras_steg.models import build_cmferm, build_lookup_net
 from keras_steg.models.codebook_branch import ALL_FAMILIES
-from keras_steg.models.pcm_net import pcm_network
+from keras_steg.models.migration import build_as_stored
+from keras_steg.presets import migration
 from keras_steg.serving.export import export
 from keras_steg.training.evaluate import evaluate
 from keras_steg.training.fit import fit
@@ -165,9 +164,10 @@ def test_fine_tuning_takes_its_arguments_from_the_preset(clips, tmp_path):
 
 
 def test_a_model_with_more_features_starts_out_as_the_preset(speech):
-    narrow = pcm_network(ResidualFeatures("pcmu", name="residuals"), 32, False, LSB_FAMILIES)
+    stored = migration._ARGUMENTS["residual_net"]
+    narrow, wide = (build_as_stored("residual_net", stored | {"two_sided": more}) for more in (False, True))
     narrow.set_weights([np.random.default_rng(0).normal(0, 0.2, weight.shape) for weight in narrow.weights])
-    wide, windows = build_pcm_net("pcmu", finds_speech=False), PCMU.encode(speech[8000:9600])[None]
+    windows = PCMU.encode(speech[8000:9600])[None]
     with patch("keras_steg.training.run.load_model", return_value=narrow):
         _start_from("narrow", wide)
     assert np.allclose(wide(windows)["stego"], narrow(windows)["stego"], rtol=1e-4)
