@@ -1,5 +1,7 @@
 """Distillation: a student learns a trained model's evidence for each step."""
 
+import math
+
 import keras
 from keras import ops
 
@@ -8,6 +10,12 @@ from keras_steg.data.labels import variant_columns
 from keras_steg.data.windows import EVIDENCE
 from keras_steg.errors import InputError
 from keras_steg.training.outputs import pooled_families
+
+
+def _side_by_side(own: keras.KerasTensor, taught: keras.KerasTensor, name: str) -> keras.KerasTensor:
+    """`[batch, steps, 2 * columns]`. Its layers have names, as automatic ones may be those of a stored student's."""
+    in_columns = keras.layers.Reshape((-1, math.prod(own.shape[2:])), name=f"taught_{name}_columns")
+    return keras.layers.Concatenate(name=f"taught_{name}")([in_columns(own), in_columns(taught)])
 
 
 def with_teacher(student: keras.Model, teacher: keras.Model, clips: Clips) -> keras.Model:
@@ -24,14 +32,14 @@ def with_teacher(student: keras.Model, teacher: keras.Model, clips: Clips) -> ke
         taught, columns = "variant_evidence", [variant_columns(known).index(one) for one in variant_columns(studied)]
     else:
         taught, columns = "evidence", [list(known).index(family) for family in studied]
-    lessons = {taught: ops.take(theirs[taught], columns, -1)}
+    chosen = keras.layers.Lambda(lambda evidence: ops.take(evidence, columns, -1), name="studied_columns")
+    lessons = {taught: chosen(theirs[taught])}
     if "speech" in own.keys() & theirs.keys():
         lessons["speech"] = theirs["speech"]
     frozen = keras.Model(teacher.input, lessons, name="teacher")
     frozen.trainable = False  # as an argument, it wouldn't reach the layers
     given = frozen(student.input)
     outputs = {name: output for name, output in own.items() if name not in EVIDENCE}
-    outputs[taught] = ops.concatenate([own[taught], given[taught]], -1)
-    if "speech" in given:
-        outputs["speech"] = ops.stack([own["speech"], given["speech"]], -1)
+    for name in lessons:
+        outputs[name] = _side_by_side(own[name], given[name], name)
     return keras.Model(student.input, outputs)
