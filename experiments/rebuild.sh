@@ -7,7 +7,7 @@ preset=${1:?name a preset}
 
 for_pcmu=(start/pcmu-start start/pcmu-long)
 case $preset in
-  g729 | g729-fast) sets=(g729 teachers) runs=() ;;
+  g729 | g729-fast) sets=(g729 teachers) runs=("start/$preset-taught") ;;
   pcmu) sets=(pcmu pcmu-matching) runs=("${for_pcmu[@]}") ;;
   pcma) sets=(pcmu pcma) runs=("${for_pcmu[@]}" start/pcma-start) ;;
   pcm16) sets=(pcmu pcmu-matching pcm16) runs=("${for_pcmu[@]}" pcmu start/pcm16-start) ;;
