@@ -17,7 +17,7 @@ for_lsb=(--music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}
 for_g711=(--conditions "$equipment,suppression,bridge,crackle" "${for_lsb[@]}")
 for_tables=(--every-rate --validation-share 0 --test-share 1 --seed 2)
 
-[ $# -gt 0 ] || set -- g729 g729-start teachers pcmu pcmu-matching pcma pcm16 g722 \
+[ $# -gt 0 ] || set -- g729 g729-covers g729-start released pcmu pcmu-matching pcma pcm16 g722 \
   amr amr-covers amr-wb amr-wb-pulse amr-wb-covers \
   zoo-g729 zoo-g729-half zoo-pcmu paper-cmferm paper-cmferm-split paper-bilstm-cnn \
   test-g729 test-pcmu test-pcma test-pcm16 test-g722 \
@@ -28,9 +28,11 @@ for name in "$@"; do
     python "$(dirname "$0")/../tools/prepare_prompts.py" runs/corpus
   fi
   case $name in
-    g729)
+    g729 | g729-covers) # Overwritten bits are learnt from covers alone, so that set has only the quickest method.
+      methods=qim,qim-search,pitch,pitch-parity,pulse,pulse-search,pulse-search,gain
+      [ "$name" = g729 ] || methods=gain
       dataset "$data"/speech/{train,unscripted} "$data"/g729-train-covers/{annex-a,annex-a-float,full} \
-        runs/corpus/prompts "$out" --methods qim,qim-search,pitch,pitch-parity,pulse,pulse-search,pulse-search,gain \
+        runs/corpus/prompts "$out" --methods "$methods" \
         --rates 0.1,0.15,0.2,0.3,0.4,0.5,0.7,1 --covers 2 --encoders all \
         --conditions "${interrupted[1]},lossy,amr,clipping,concealment,renumbering,gate,chiptune,suppression,ambience" \
         --music "$data"/noise/ambience --music "$data"/noise/events "${hard[@]}" \
@@ -100,9 +102,9 @@ for name in "$@"; do
           dataset "${for_amr[@]}" "${for_wideband[@]}" "${for_bits[@]}" --encoders own,debian,debian-mixed,debian-any \
             runs/corpus/wide-{1..4} "$data"/speech/unscripted runs/corpus/prompts "$float" "$out" ;;
       esac ;;
-    teachers) # not data, but the larger network that the G.729 presets learn from
+    released) # not data, but the weights that the G.729 presets start from
       mkdir -p "$out"
-      git -C "$(dirname "$0")/.." archive 0b6f82d:keras_steg/presets/shipped g729 | tar -x -C "$out" ;;
+      git -C "$(dirname "$0")/.." archive ab547d4:keras_steg/presets/shipped g729 g729-fast | tar -x -C "$out" ;;
     zoo-pcmu)
       dataset "$data"/speech/train runs/corpus/prompts "$out" --codec pcmu \
         --rates 0.1,0.2,0.3,0.5,0.7,1 --covers 2 --copies 2 "${uninterrupted[@]}" "${hard[@]}" ;;

@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# Rebuilds one shipped preset from random weights: its data, its runs, its thresholds and its card.
+# Rebuilds one shipped preset: its data, its runs, its thresholds and its card.
 # Run it in the repository's root. Run it again to resume; only the thresholds and the card are then made anew.
 set -euo pipefail
 data=${KERAS_STEG_DATA:?set KERAS_STEG_DATA to the corpus folder}
 preset=${1:?name a preset}
 
+for_g729=(start/g729-codebook start/g729-families)
 for_pcmu=(start/pcmu-start start/pcmu-long)
 case $preset in
-  g729 | g729-fast) sets=(g729 teachers) runs=("start/$preset-taught") ;;
+  g729) sets=(g729 g729-covers released) runs=("${for_g729[@]}") ;;
+  g729-fast) sets=(g729 g729-covers released) runs=("${for_g729[@]}" g729) ;;
   pcmu) sets=(pcmu pcmu-matching) runs=("${for_pcmu[@]}") ;;
   pcma) sets=(pcmu pcma) runs=("${for_pcmu[@]}" start/pcma-start) ;;
   pcm16) sets=(pcmu pcmu-matching pcm16) runs=("${for_pcmu[@]}" pcmu start/pcm16-start) ;;

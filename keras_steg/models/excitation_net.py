@@ -34,14 +34,14 @@ def _embedded(fields: KerasTensor, width: int, name: str) -> KerasTensor:
 
 @register("excitation_net")
 def build_excitation_net(
-    qim_width: int = 32,
-    pitch_width: int = 32,
-    embedding: int = 16,
+    qim_width: int = 64,
+    pitch_width: int = 48,
+    embedding: int = 32,
     finds_speech: bool = True,
     lag_embedding: int = 16,
     fewest_carriers: int = 7,
     families: Families = ALL_FAMILIES,
-    codebook_width: int = 32,
+    codebook_width: int = 40,
     priors: Mapping[str, float] = PRIORS,
     finds_bits: bool = True,
 ) -> keras.Model:

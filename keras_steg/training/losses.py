@@ -1,6 +1,5 @@
 """Which of a model's outputs are trained, and how."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +19,6 @@ _EVIDENCE_WEIGHT = {"evidence": 1.0, "variant_evidence": 1.5}  # the loss is a m
 _LEAST_COLUMN_WEIGHT = 0.5  # so that a model with more families learns each as well
 _SPEECH_WEIGHT = 0.1
 _SPEECH_TEMPERATURE = 4.0  # a scan tells logits apart down to -12, where their chances hardly differ
-_USUAL_RATE = 0.2  # the middle of those that are hard to see, for a clip that has none of its own
 _SURPRISE_WEIGHT = 0.3
 _RATE_WEIGHT = 0.3
 _FLIPS_WEIGHT = 30.0  # its loss is a mean over hundreds of places, of which one or two were flipped
@@ -47,12 +45,11 @@ def evidence_loss(signed_rates: Any, evidence: Any) -> Any:
 def distillation_loss(signed_rates: Any, own_and_taught: Any) -> Any:
     """A teacher's belief that each step carries bits takes the place of the label, which is mostly noise.
 
-    It has a belief about every step, so covers and other families' clips teach too.
+    That belief is right only at the clip's own rate. Taught on covers too, a student would read too little evidence.
     """
     evidence, taught = ops.split(own_and_taught, 2, -1)
     prior, known = _prior(signed_rates)
-    prior = ops.where(known, prior, math.log(_USUAL_RATE / (1 - _USUAL_RATE)))
-    return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, True)
+    return _masked_cross_entropy(ops.sigmoid(taught + prior), evidence + prior, known)
 
 
 def taught_speech_loss(_: Any, own_and_taught: Any) -> Any:

@@ -108,9 +108,12 @@ def test_a_model_names_the_fields_that_the_files_lack(clips, tmp_path):
         train(Settings("cmferm"), replace(clips[0], fields=("L1", "L2", "L3")), clips[1], tmp_path)
 
 
-@pytest.mark.parametrize("rate", [0, 0.3, 1])
-def test_the_distillation_loss_is_least_at_the_teachers_evidence(rate):
-    signed_rates = np.float32([[[rate], [-rate]]])
+def test_a_teacher_teaches_nothing_on_covers():
+    assert not float(distillation_loss(np.zeros((1, 2, 1), np.float32), np.float32([[[3, -2]] * 2]))[0])
+
+
+def test_the_distillation_loss_is_least_at_the_teachers_evidence():
+    signed_rates = np.float32([[[0.3], [-0.3]]])
     losses = [float(distillation_loss(signed_rates, np.float32([[[own, -2]] * 2]))[0]) for own in range(-4, 3)]
     assert np.argmin(losses) == 2
 
