@@ -51,7 +51,8 @@ def test_embedding_at_a_middling_rate_is_not_clean(speech, sound, codec, method)
 
 @pytest.mark.parametrize("codec", ["pcmu", "pcma", "pcm16"])
 def test_a_few_packets_of_bits_in_digital_silence_raise_a_doubt(speech, codec):
-    call = coded(np.concatenate([speech, np.zeros(16_000)]), codec)
+    gain = 1 / 16 if codec == "pcm16" else 1  # or its own noise would leave matching in doubt
+    call = coded(np.concatenate([gain * speech, np.zeros(16_000)]), codec)
     assert judged(call, codec)["verdict"] == "clean"
     call[248_000:248_480] = embed(call[248_000:248_480], Scheme("lsb")).payload
     record = judged(call, codec)

@@ -30,12 +30,19 @@ def test_each_g729_method_is_found_and_named(speech, method, rate, named):
     assert (record["verdict"], record["method"]) == ("stego", named)
 
 
-@pytest.mark.parametrize(("codec", "rate"), [("pcmu", 0.3), ("pcma", 0.3), ("pcm16", 1.0)])
-def test_lsb_is_found_and_its_cover_is_not_flagged(speech, codec, rate):
-    cover = coded(speech, codec)
+@pytest.mark.parametrize(("codec", "gain"), [("pcmu", 1), ("pcma", 1), ("pcm16", 1 / 16)])
+def test_lsb_is_found_and_its_cover_is_not_flagged(speech, codec, gain):
+    cover = coded(gain * speech, codec)
     assert judged(cover, codec)["verdict"] == "clean"
-    record = judged(embed(cover, Scheme("lsb", rate)).payload, codec)
+    record = judged(embed(cover, Scheme("lsb", 0.3)).payload, codec)
     assert (record["verdict"], record["method"]) == ("stego", "lsb")
+
+
+@pytest.mark.parametrize("gain", [1, 1 / 16])
+def test_16_bit_samples_are_never_clean_at_the_full_rate(speech, gain):
+    cover = coded(gain * speech, "pcm16")
+    assert judged(embed(cover, Scheme("lsb")).payload, "pcm16")["verdict"] == "stego"
+    assert judged(embed(cover, Scheme("lsb-matching")).payload, "pcm16")["verdict"] != "clean"
 
 
 @pytest.mark.parametrize("rate", [0.3, 0.6, 1.0])
@@ -49,7 +56,7 @@ def test_a_finding_tells_the_rate_and_the_bytes(speech, codec, method, rate):
 
 def test_where_noise_hides_the_lowest_bit(speech):
     record = judged(coded(speech // 2 + np.random.default_rng(0).normal(0, 300, len(speech)), "pcm16"), "pcm16")
-    assert record["verdict"] == "inconclusive" and "noise hides the lowest bit" in record["reason"]
+    assert record["verdict"] == "inconclusive" and "even full-rate lsb" in record["reason"]
 
 
 @pytest.mark.parametrize("codec", SHIPPED_CODECS)

@@ -14,7 +14,8 @@ def talk(sent):
     """Six seconds."""
 
     def packets(seconds, source, destination=ANN, **options):
-        frames = sent if destination == ANN else sent[::-1]  # or one direction would be an echo
+        frames = sent.copy()
+        frames[:, 4] ^= destination != ANN  # a bit of the pulses, or one direction would be an echo
         return on_ethernet(packetise(frames, 18, start=START + seconds, **options), source, destination)
 
     return packets
