@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import ROOT, SAMPLES
 
 
@@ -14,6 +15,7 @@ def without_estimates(text):
     return re.sub(r"score [\d.]+|about \d+|\d\d\.\d{3}Z", "", text)
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_real_output(tmp_path):
     (tmp_path / "samples").symlink_to(SAMPLES)
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "docs/walkthrough.md").read_text(), re.M | re.S)

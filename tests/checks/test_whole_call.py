@@ -90,6 +90,7 @@ def without_packet_numbers(record):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_records_are_the_same_for_any_size_of_read_and_any_other_traffic(speech, seed):
     random, scanner = np.random.default_rng(seed), Scanner()

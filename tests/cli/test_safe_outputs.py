@@ -116,6 +116,7 @@ def test_an_interrupted_file_stops_at_once_and_is_not_clean(write, speech, frame
     assert (stream["verdict"], stream["seconds"], error["verdict"]) == ("inconclusive", 120, "error")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
 @pytest.mark.parametrize("form", [[], ["--csv"]])
 def test_names_that_the_output_cannot_encode(write, sent, encoding, form):

@@ -17,6 +17,7 @@ def script(name, *flags):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "own"),
     [("train", [field.name for field in fields(Settings)]), ("evaluate", ["preset", "lengths", "speech"])],
@@ -27,6 +28,7 @@ def test_help_lists_the_flags(name, own):
     assert done.returncode == 0 and all(f"--{flag}:" in listed for flag in (*own, "data", "stego", "plugin"))
 
 
+@pytest.mark.slow
 def test_evaluate_takes_folders_of_any_name_and_guards_its_outputs(tmp_path, frames, stego_frames):
     for folder, payload in (("cover", frames), ("stego", stego_frames)):
         (tmp_path / folder).mkdir()

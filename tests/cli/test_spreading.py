@@ -25,6 +25,7 @@ def spread_jobs(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_processes_give_the_records_of_one_in_the_same_order(cli, folder, spread_jobs):
     one_by_one = [record for path in sorted(folder.iterdir()) for record in records(cli("scan", "--jsonl", path)[1])]
     assert not spread_jobs

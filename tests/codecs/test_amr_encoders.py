@@ -26,6 +26,7 @@ def snr(codec, sentence, frames):
     return segmental_snr(wanted, played, codec.sample_rate)
 
 
+@pytest.mark.slow
 @needs_libraries
 @both
 def test_it_sounds_as_good_as_the_library_in_every_mode_and_across_changes(codec, sentence):
@@ -72,6 +73,7 @@ def test_the_spectrum_is_steered_only_in_the_main_mode(codec, sentence):
         codec.own_encoder().encode(sentence, [SpectrumSteering(np.ones(200, bool), np.ones((200, 5)))], modes=0)
 
 
+@pytest.mark.slow
 @needs_libraries
 @both
 def test_every_encoder_of_a_data_set_gives_valid_frames(codec, sentence):

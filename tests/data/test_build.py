@@ -39,6 +39,7 @@ def test_each_clip_holds_what_its_row_says(dataset):
             assert np.array_equal(bits, keystream(row.key, "whitening", len(bits)))
 
 
+@pytest.mark.slow
 def test_the_seed_decides_every_byte_on_any_number_of_cores(corpus, tmp_path):
     hard = {"conditions": CONDITIONS if ffmpeg.available() else CONDITIONS[:7], "nonspeech_seconds": 60}
     hard |= {

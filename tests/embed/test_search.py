@@ -28,6 +28,7 @@ def lose(payload, codec, *packets):
     return (payload.T * arrived).T, arrived
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [1, 0.37, 0.625])
 @pytest.mark.parametrize(("method", "codec"), [*EACH, ("qim+pitch", "g729"), ("qim-search+pitch-parity", "g729")])
 def test_the_key_alone_finds_the_message_and_its_carriers(audio, method, codec, rate):
@@ -39,6 +40,7 @@ def test_the_key_alone_finds_the_message_and_its_carriers(audio, method, codec, 
     assert found.scheme.parts[0].family == scheme.parts[0].family
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "codec"), [("qim", "g729"), ("lsb", "pcmu")])
 def test_nothing_is_found_with_another_key_in_a_cover_or_in_random_bits(audio, method, codec):
     scheme = Scheme(method, 0.5, 1, codec=codec)
@@ -49,6 +51,7 @@ def test_nothing_is_found_with_another_key_in_a_cover_or_in_random_bits(audio, m
         assert find_message(payload, codec, key, arrived=arrived) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("packet", [1, 3, 12, 30, 400])
 @pytest.mark.parametrize(("method", "codec"), FIXED)
 def test_a_lost_packet_costs_only_its_own_bytes(audio, method, codec, packet):

@@ -113,6 +113,7 @@ def test_a_random_split_shares_talkers_and_no_sound(script, dataset):
     assert set(trained_on["talker"]) & set(held_out["talker"]) and not sounds(trained_on) & sounds(held_out)
 
 
+@pytest.mark.slow
 def test_a_first_stage_that_sees_nothing_loses_the_findings(script, dataset, monkeypatch):
     first_stage, clips, full = script("first_stage"), Clips.from_dataset(dataset, "train"), Detector("g729")
     by_itself = first_stage.lost_findings(clips, full, full)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -22,6 +23,7 @@ def test_keras_layers_equal_the_parser(frames):
     assert np.array_equal(FrameMask()(fields)[..., 0], layout.parity_holds(frames))
 
 
+@pytest.mark.slow
 def test_the_front_end_rebuilds_the_encoders_own_excitation_and_envelope(speech):
     coded = encode_in_full(speech[:80_000])
     fields = UnpackFrames()(coded.frames[None])

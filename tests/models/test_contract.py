@@ -78,6 +78,7 @@ def test_contract(name, arguments, clips_of):
         assert np.array_equal(scores(model, layout.pack(layout.unpack(windows) * declared)), after)
 
 
+@pytest.mark.slow
 def test_zero_padding_changes_no_score(frames):
     model, window = load_model("g729"), frames[None, :130]
     assert np.allclose(scores(model, np.pad(window, ((0, 0), (0, 200), (0, 0)))), scores(model, window), atol=1e-3)

@@ -14,6 +14,7 @@ def passing_on(named=True):
     return LogOddsModel(given, {"stego": same[:, 0], "qim": -same[:, 0]} if named else same)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 @pytest.mark.parametrize("labels", [LABELS, LABELS[:, None]], ids=["flat", "column"])
 @pytest.mark.parametrize("loss", ["binary_crossentropy", keras.losses.BinaryCrossentropy()], ids=["name", "object"])

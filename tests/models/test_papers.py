@@ -19,6 +19,7 @@ def test_cmferm_is_two_networks_and_an_or(frames, stego_frames):
     assert np.array_equal(stego["stego"] > 0, (stego["qim"] > 0) | (stego["pitch"] > 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "order"),
     [
@@ -50,6 +51,7 @@ def test_the_stft_and_its_masking_against_tensorflow_io(speech):
     assert np.isfinite(model.train_on_batch(g711.encode(samples, "pcmu").reshape(2, -1), {"stego": np.arange(2.0)}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reading", ["decoded", "wide", "max_pooling"])
 def test_each_reading_of_cmferm_keeps_its_two_networks_apart(reading, frames, stego_frames):
     keras.utils.set_random_seed(0)
@@ -92,6 +94,7 @@ def test_a_peer_takes_another_codec_and_reads_only_its_fields(name, arguments):
     assert with_unread == pytest.approx(plain, abs=1e-6) and with_read != pytest.approx(plain, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("short", "in_full"),
     [

@@ -102,6 +102,7 @@ def test_capture_sound_message_and_manifest(save, tmp_path, speech):
     assert "desk@example.net" in listed["parties"][0] and len(listed["parties"]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [{}, {"order": ">", "nano": True}, {"snaplen": 420}], ids=str)
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_every_record_is_as_it_was_stored(save, calls, monkeypatch, form, pack):
@@ -128,6 +129,7 @@ def test_tunnels_stay_on(save, calls, layer):
     assert save(pcap(everything)) == pcap(own)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gap", "ssrcs"), [(2.5, None), (2.5, (1, 2)), (300, (1, 2))], ids=["new SSRCs", "same SSRCs", "much later"]
 )
@@ -246,6 +248,7 @@ def test_a_pipes_old_packets_are_dropped_and_those_of_a_call_on_hold_are_not(cli
     assert max(sizes) < len(capture) / 2
 
 
+@pytest.mark.slow
 def test_a_live_call_is_saved_while_the_capture_goes_on(tmp_path, calls):
     own, everything = calls
     with subprocess.Popen([*SCAN, "--save", tmp_path, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -313,6 +316,7 @@ def test_nothing_flagged_leaves_nothing(cli, write, tmp_path, short):
     assert not list((tmp_path / "saved").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["in.pcap", "-"])
 @pytest.mark.parametrize("room_in_kib", [64, 400])
 def test_a_full_disk_costs_no_verdict_and_leaves_no_drafts(write, tmp_path, speech, source, room_in_kib):

@@ -81,6 +81,7 @@ def test_files_that_are_no_media_share_a_line_and_keep_their_records(cli, write,
     assert "0 calls" in table and "11 error" in table and len(records(cli("scan", "--jsonl", tmp_path)[1])) == 11
 
 
+@pytest.mark.slow
 def test_only_picks_in_every_output_and_hides_nothing_from_the_totals(cli, tmp_path):
     inputs, only = [OFFICE, tmp_path / "gone"], ["--only", "stego"]
     status, table, _ = cli("scan", *inputs, *only, "--report", tmp_path / "r.html")
@@ -184,6 +185,7 @@ def test_the_timeline_shows_a_gap_as_not_analysed(write, stego_frames):
     assert np.flatnonzero(~is_analysed).tolist() == list(range(400, 600))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("copied", "name"), [(0, "sip:{}@example.com"), (2, "李" * 250 + "{}"), (4, "<&>" * 80 + "{}")]
 )

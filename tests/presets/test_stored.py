@@ -63,6 +63,7 @@ def test_format_1_is_migrated_with_the_values_of_its_release(tmp_path):
     assert read_config(folder) == config
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("builder", "weights"), WEIGHT_COUNTS.items())
 def test_each_builder_of_format_1_makes_the_network_that_it_did(builder, weights):
     assert build_as_stored(builder, migration._ARGUMENTS[builder]).count_params() == weights

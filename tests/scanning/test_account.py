@@ -57,6 +57,7 @@ def scanner():
     return Scanner("g729-fast")
 
 
+@pytest.mark.slow
 @given(
     codec=st.sampled_from(["g729", "pcma"]),
     mishaps=st.lists(st.tuples(st.sampled_from(list(MISHAPS)), st.floats(0, 0.5), st.booleans()), max_size=4),

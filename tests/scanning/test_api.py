@@ -99,6 +99,7 @@ def test_a_detector_takes_a_name_and_serves_as_a_preset(capture):
         keras_steg.Detector("g-729")
 
 
+@pytest.mark.slow
 def test_a_pipe_gives_its_alert_while_it_is_open(stego_frames):
     invite = (START - 1, sip("INVITE sip:b SIP/2.0", "one", media=CALLEE))
     reading, writing = os.pipe()
@@ -138,6 +139,7 @@ def test_a_live_input_that_breaks_gives_its_streams_and_an_error(capture):
         list(keras_steg.iter_scan(Dribble(capture, ZeroDivisionError())))
 
 
+@pytest.mark.slow
 def test_a_record_comes_before_the_other_inputs_are_read(frames):
     files = [io.BytesIO(frames.tobytes()) for _ in range(200)]
     first = next(keras_steg.iter_scan(*files, preset="g729-fast"))

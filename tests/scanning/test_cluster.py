@@ -15,6 +15,7 @@ from conftest import ROOT, SAMPLES
 from keras_steg import Detector
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 
 def free_port():

@@ -163,6 +163,7 @@ def test_rotated_files_are_compressed_overwritten_and_deleted(follow, folder, pi
     assert f"read {sum(map(len, pieces))} packets" in follow.errors and "file" not in follow.errors.split("left out")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read", range(1, 7))
 def test_a_scan_that_is_killed_at_any_file_reports_each_call_once(follow, folder, pieces, read):
     put(folder, pieces[:read])

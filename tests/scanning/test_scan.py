@@ -130,6 +130,7 @@ def live():
         process.kill()
 
 
+@pytest.mark.slow
 def test_live_alerts_endings_and_ctrl_c(live, frames, stego_frames):
     def send_and_read(packets):
         live.stdin.write(pcap_records(packets))
@@ -153,12 +154,14 @@ def test_live_alert_for_a_short_spurt_before_silence(live, stego_frames):
     assert json.loads(live.stdout.readline())["frames"] == 100
 
 
+@pytest.mark.slow
 def test_real_captures_and_files(data):
     found = keras_steg.scan(data / "files", *(data / "captures").glob("*cap"))
     assert {record["verdict"] for record in found} == {"clean", "inconclusive", "unsupported"}
     assert [record["frames"] for record in found if "g729_wireshark_sip" in record["path"]] == [850]
 
 
+@pytest.mark.slow
 def test_a_third_partys_qim(data):
     for record in keras_steg.scan(data / "third-party-qim"):
         assert (record["verdict"] == "stego") == ("stego" in Path(record["path"]).parent.name)

@@ -58,6 +58,7 @@ def test_alerts_are_valid():
     assert alert["event"] == "alert" and VALIDATOR.is_valid(alert) and VALIDATOR.is_valid(result)
 
 
+@pytest.mark.slow
 def test_real_traffic_is_valid(data):
     for record in keras_steg.scan(data / "cases"):
         VALIDATOR.validate(record)

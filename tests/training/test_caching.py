@@ -24,6 +24,7 @@ def clips(tmp_path_factory, speech):
     return Clips.from_dataset(folder / "data")
 
 
+@pytest.mark.slow
 def test_the_two_parts_give_what_the_model_does_and_only_the_second_learns(frames):
     model, windows = load_model("g729"), frames[100:140].reshape(2, 20, 10)
     front, rest = split_model(model)

@@ -62,6 +62,7 @@ def test_a_folder_of_any_name_gets_an_output(folders, name, output):
     assert kept_outputs(model, clips)[:2] == ("stego", output) and list(choose_losses(model, clips)[0]) == [output]
 
 
+@pytest.mark.slow
 def test_a_model_without_that_output_learns_stego_and_names_a_family_only_if_there_is_one(folders, tmp_path):
     assert list(choose_losses(build_cmferm(), folders("other"))[0]) == ["stego"]
     assert kept_outputs(build_cmferm(), folders("other")) == ("stego", "other")

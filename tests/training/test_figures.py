@@ -35,6 +35,7 @@ def test_the_curve_and_its_area_agree_with_scikit_learn():
     assert found["detection"] == pytest.approx(100 * hits[false_alarms <= 0.01].max(), abs=0.06)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_figure_when_talkers_differ():
     """A talker's stego windows share an offset. Resampling windows, and not talkers, gives too narrow an interval."""
     random, talkers = np.random.default_rng(0), np.tile(np.arange(30).repeat(10), 2)

@@ -145,6 +145,7 @@ def test_a_student_follows_its_teacher(clips, tmp_path):
         fit(build_lookup_net(), *clips, settings, tmp_path, build_cmferm())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("student", "teacher"), [(True, True), (True, False), (False, True)])
 def test_a_teacher_need_not_have_the_students_variants(clips, student, teacher):
     families = {True: ALL_FAMILIES, False: {family: [family] for family in ALL_FAMILIES}}

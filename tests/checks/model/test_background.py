@@ -30,6 +30,7 @@ def calls(speech, sound, codec, method, rate=1.0):
     return cover, np.concatenate([cover[:start], stego[start:]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("codec", "method", "sound"),
     [*product(["g729"], ["qim", "pitch"], SOUNDS), *product(["pcmu", "pcma"], ["lsb"], ["music", "noise", "tone"])],

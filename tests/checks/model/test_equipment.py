@@ -93,6 +93,7 @@ def test_a_relay_that_mixes_up_sources_of_amr(speech):
     assert record["verdict"] == "inconclusive" and kinds(record) == ["reordered-packets"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turn", [3, 4, 5, 8, 10])
 @pytest.mark.parametrize(("codec", "packet_frames"), [("g729", 2), ("amr", 1)])
 def test_sources_that_take_turns_of_several_packets(speech, codec, packet_frames, turn):

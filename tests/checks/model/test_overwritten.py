@@ -21,6 +21,7 @@ def places_ruled_out(record):
     return int(found[1]) if found else 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["L0.0", "L1.3", "L3.3", "P1.6", "C1.4", "S1.0", "GA1.1", "P2.4", "C2.11", "GB2.2"])
 def test_one_overwritten_bit_is_found_and_named(frames, place):
     record = judged(hidden(frames[:1500], place))

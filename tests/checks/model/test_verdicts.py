@@ -15,6 +15,7 @@ from keras_steg.formats.files.codewords import format_codewords
 SHIPPED_CODECS = ["g729", "pcmu", "pcma", "pcm16"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "rate", "named"),
     [
@@ -59,6 +60,7 @@ def test_where_noise_hides_the_lowest_bit(speech):
     assert record["verdict"] == "inconclusive" and "even full-rate lsb" in record["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("codec", SHIPPED_CODECS)
 def test_what_is_not_speech_is_inconclusive(codec):
     time, random = np.arange(80000) / 8000, np.random.default_rng(0)

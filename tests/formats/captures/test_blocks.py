@@ -49,6 +49,7 @@ def own_events(packets, chunk):
     return found
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(seed=st.integers(0, 99), chunk=st.integers(1500, 90_000), others=st.integers(0, 1500))
 def test_any_size_of_read_and_any_other_traffic(frames, seed, chunk, others):

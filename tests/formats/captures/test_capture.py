@@ -92,6 +92,7 @@ def test_rtp_headers_and_packet_sizes(sent, size, header):
     assert_whole(pcap(on_ethernet(packetise(sent, frames=size, **header))), sent)
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 2**32), first=st.integers(65400, 65535), chunk=st.integers(200, 9000))
 def test_reordering_duplicates_and_wrap_around(sent, seed, first, chunk):
     random, packets = np.random.default_rng(seed), on_ethernet(packetise(sent, sequence=first, timestamp=2**32 - 999))

@@ -206,6 +206,7 @@ def test_headers_as_they_are_really_written(sent, retype):
     assert (named(summary), summary.stream.codec) == (("c1", *NAMES, "callee"), "g729")
 
 
+@pytest.mark.slow
 @example(cuts={1, 2, 218}, port=5060, seed=0)
 @given(cuts=st.sets(st.integers(1, 700), max_size=6), port=st.sampled_from([5060, 5080]), seed=st.integers(0, 9))
 def test_messages_over_tcp_however_they_are_cut(sent, cuts, port, seed):
@@ -239,6 +240,7 @@ def in_frame(data, mask=b"", first=0x81):
     return bytes([first, length[0] | 0x80 * bool(mask)]) + length[1:] + mask + masked
 
 
+@pytest.mark.slow
 @given(st.sets(st.integers(40, 700), max_size=6), st.sampled_from([b"", b"\x81k\0y"]))
 def test_sip_over_websocket_however_it_is_cut(sent, cuts, mask):
     upgrade = b"GET /ws HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: sip\r\n\r\n"
