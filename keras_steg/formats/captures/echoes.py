@@ -57,7 +57,7 @@ class Echo:
         keys = keys.astype(np.uint64) << np.uint64(32)
         may_enter = keys.searchsorted(self._checksums[-1]) if len(self._checksums) == _SAMPLE_SIZE else _SAMPLE_SIZE
         rows = rows[: min(may_enter, _SAMPLE_SIZE)]
-        crcs = np.array([zlib.crc32(data[ends[row] - sizes[row] : ends[row]]) for row in rows], np.uint64)
+        crcs = np.array([zlib.crc32(data.data[ends[row] - sizes[row] : ends[row]]) for row in rows], np.uint64)
         new = keys[: len(rows)] | crcs
         checksums, firsts = np.unique(np.concatenate([self._checksums, new]), return_index=True)
         self._checksums = checksums[:_SAMPLE_SIZE].copy()
