@@ -13,7 +13,7 @@ from keras_steg.codecs import Codec
 from keras_steg.presets.rates import BIT_RATES, RATES
 
 _MOST_BIT_EVIDENCE = 3.0  # of one frame, so that a splice or a lost packet counts for little
-_NUMBERS_IN_THE_CACHE = 50_000
+_NUMBERS_IN_THE_CACHE = 50_000  # four float32 arrays of so many fit in the 1 MB that a core has
 
 
 class Scored(NamedTuple):
