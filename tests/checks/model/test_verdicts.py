@@ -57,7 +57,7 @@ def test_a_finding_tells_the_rate_and_the_bytes(speech, codec, method, rate):
 
 def test_where_noise_hides_the_lowest_bit(speech):
     record = judged(coded(speech // 2 + np.random.default_rng(0).normal(0, 300, len(speech)), "pcm16"), "pcm16")
-    assert record["verdict"] == "inconclusive" and "even full-rate lsb" in record["reason"]
+    assert record["verdict"] == "inconclusive" and "lsb matching can't be ruled out" in record["reason"]
 
 
 @pytest.mark.slow
